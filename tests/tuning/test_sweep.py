@@ -6,6 +6,7 @@ from shutil import copy
 import pytest
 
 import ctxlab as api
+from ctxlab.analysis.attention.recall import RecallOptions
 from ctxlab.session.assumptions import OpenRequest
 from ctxlab.session.bugs import RAISE_BUGS
 from ctxlab.session.errors import InternalError
@@ -99,13 +100,13 @@ def test_unreadable_and_unpriced_sessions_are_listed_and_skipped(ctxlab, tmp_pat
 
 
 def test_a_bug_while_preparing_a_session_is_not_blamed_on_its_file(monkeypatch):
-    monkeypatch.setattr(tasks, "profile_of", lambda trace: trace.no_such_field)
+    monkeypatch.setattr(tasks, "profile_of", lambda trace, _: trace.no_such_field)
     with pytest.raises(AttributeError):
-        tasks.prepare(looping(2))
+        tasks.prepare(looping(2), RecallOptions())
 
     monkeypatch.delenv(RAISE_BUGS)
     with pytest.raises(InternalError, match="bug in ctxlab"):
-        tasks.prepare(looping(2))
+        tasks.prepare(looping(2), RecallOptions())
 
 
 def test_an_unpriced_trace_alone_still_has_sizes(ctxlab, tmp_path):
@@ -204,7 +205,7 @@ def test_only_the_sessions_in_work_are_open_and_no_pair_is_replayed_twice(monkey
     table = ScoreTable([SweepInput(str(number), looping(3)) for number in range(12)])
     policies = [api.Policy({"cap.tokens": tokens}) for tokens in range(1000, 1030)]
     opened, prepare = [], table_module.prepare
-    monkeypatch.setattr(table_module, "prepare", lambda source, *_: opened.append(source) or prepare(source))
+    monkeypatch.setattr(table_module, "prepare", lambda *given: opened.append(given) or prepare(*given))
     most_open = 0
     with ThreadPoolExecutor(2) as executor:
         for batch in table.batches(table.missing(policies), executor, 2):

@@ -129,6 +129,12 @@ class AgentPolicy(Policy):
         """The same settings in another session."""
         return self if setup == self.setup else self._with(self.file, setup, self.on_top)
 
+    def is_idle_in(self, setup: Setup) -> bool:
+        """Whether it is sure to turn no lever on in a session. Adapting it would take far longer."""
+        if self.on_top or self.file.by_model or self.file.switched_off:
+            return False
+        return not any(each.get("enabled", True) for each in self.agent.levers(self.values, setup).values())
+
     def _with(self, file: SettingsFile, setup: Setup, on_top: Mapping[str, Any]) -> "AgentPolicy":
         return AgentPolicy(self.agent, file, setup, on_top)
 

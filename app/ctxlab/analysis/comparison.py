@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TypeVar, cast
 from weakref import WeakKeyDictionary
 
-from ctxlab.analysis.loss import Loss, needed_after_removal
+from ctxlab.analysis.loss import Loss, needed_after_removal, needed_in_record
 from ctxlab.analysis.realistic import Realistic, compactions_of
 from ctxlab.levers.compact import Compact
 from ctxlab.levers.policy import Policy, active_levers
@@ -48,7 +48,7 @@ class Comparison:
     @property
     def recorded_loss(self) -> Loss:
         """The strings needed after removal in the recorded run."""
-        return self.once("loss", lambda: needed_after_removal(self.session, self.recorded))
+        return self.once("loss", lambda: needed_in_record(self.session, self.recorded))
 
     @cached_property
     def with_rereading(self) -> Run:

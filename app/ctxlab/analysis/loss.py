@@ -110,6 +110,13 @@ def needed_after_removal(session: Session, run: Run) -> Loss:
     )
 
 
+def needed_in_record(session: Session, recorded: Run) -> Loss:
+    """The same for the recorded run, in which nothing leaves a window but by an edit. Most have none."""
+    if any(thread.edits for thread in recorded.threads):
+        return needed_after_removal(session, recorded)
+    return Loss([_no_loss(thread) for thread in recorded.threads])
+
+
 def list_losses(trace: Trace, run: Run, loss: Loss) -> list[LostString]:
     """Every loss with the edit responsible, in order of thread and call."""
     rows, kinds = [], trace.session.reuse.kinds
@@ -171,12 +178,8 @@ def thread_loss(session: Session, thread: ThreadRun, copies: Copies) -> ThreadLo
         presence = Presence(session, thread, copies)
         _, lost = presence.status(strings, calls)
         uses, strings, calls = uses[lost], strings[lost], calls[lost]
-    per_call = np.bincount(calls, minlength=len(thread))
     if not len(uses):
-        none = _NONE
-        return ThreadLoss(
-            thread.source, per_call, none, none, none, none, none, none > 0, none, none / 1, none, none
-        )
+        return _no_loss(thread)
     stays, left, to_summary = presence.last_to_leave(strings, calls)
     block, tokens = (column[presence.copy[stays]].astype(np.int64) for column in (copies.block, copies.size))
     written_by, arrived = presence.provenance(strings, calls)
@@ -185,7 +188,7 @@ def thread_loss(session: Session, thread: ThreadRun, copies: Copies) -> ThreadLo
     later = so_far[calls] - so_far[left]
     return ThreadLoss(
         thread.source,
-        per_call,
+        np.bincount(calls, minlength=len(thread)),
         calls,
         strings,
         block,
@@ -196,6 +199,13 @@ def thread_loss(session: Session, thread: ThreadRun, copies: Copies) -> ThreadLo
         keeps,
         later,
         uses,
+    )
+
+
+def _no_loss(thread: ThreadRun) -> ThreadLoss:
+    per_call, none = np.zeros(len(thread), np.int64), _NONE
+    return ThreadLoss(
+        thread.source, per_call, none, none, none, none, none, none > 0, none, none / 1, none, none
     )
 
 

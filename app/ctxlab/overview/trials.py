@@ -125,7 +125,7 @@ def try_changes(source: bytes | int, known: Trials | None, sets: list[list[Chang
 def _tried(session: Session, trials: Trials | None, sets: list[list[Change]]) -> Trials:
     replayer = replayer_for(session)
     if trials is None:
-        profile = replace(profile_of(Trace(session)), title="")
+        profile = replace(profile_of(Trace(session), replayer.recorded), title="")
         record = _scores(Comparison(replayer, Policy(), replayer.recorded))
         trials = Trials(profile, harness_key(profile), record)
         sets = [*([change] for change in changes_for(trials.harness, [profile])), *sets] if record else []

@@ -17,7 +17,7 @@ from ctxlab.session.bugs import survive_bug
 from ctxlab.session.errors import InputError
 from ctxlab.session.notices import NoticeKind
 
-_HEAD_RECORDS = 200
+_HEAD_RECORDS, _SHORT_HEAD = 200, 8
 _FIRST_BYTES = 4096
 _MESSAGE_OR_USAGE = re.compile(
     r"messages?|content|text|parts|summary|input|output|arguments|.*(usage|tokens|cost|costusd)", re.I
@@ -38,9 +38,7 @@ class Source:
         possible_parts: Sequence[Path] = (),
         on_texts: OnTexts | None = None,
         usage_only: bool = False,
-        head_records: int = _HEAD_RECORDS,
     ) -> None:
-        self._head_records = head_records
         self.usage_only = usage_only  # a reader may then leave out all but the calls and their replies
         self.on_texts = on_texts  # a reader of long logs may pass on texts early, to be counted meanwhile
         self.path = path
@@ -64,7 +62,9 @@ class Source:
         """The first records. A file that is one document has one."""
         problems = _HeldBack(partial(self.notices.at, self.path))
         records = self._read(problems.warn, self._progress)
-        head = list(islice(records, self._head_records))
+        head = list(islice(records, _SHORT_HEAD))
+        if not any(_is_own_turn(value, self.stem) for _, value in head):
+            head += islice(records, _HEAD_RECORDS - len(head))
         if self._document:  # it is parsed only this once
             problems.release()
         elif not problems.held:  # or else the lines are read again, if the file belongs to the trace
@@ -192,6 +192,20 @@ def _streamed(path: Path, records: Iterable[Numbered]) -> Iterator[Numbered]:
         yield from records
     except OSError as error:
         raise _unreadable(path, error) from error
+
+
+def _is_own_turn(record: object, session_id: str) -> bool:
+    """A message of a Claude Code session in its own file says all that a head is read for.
+
+    People have thousands of these files, and most are shorter than a whole head.
+    """
+    return (
+        isinstance(record, dict)
+        and record.get("sessionId") == session_id
+        and record.get("isSidechain") is False
+        and {"cwd", "parentUuid", "type"} <= record.keys()
+        and "content" in mapping(record.get("message"))
+    )
 
 
 def _unreadable(path: Path, error: OSError) -> InputError:

@@ -1,7 +1,6 @@
 """What the sessions in any files and folders were billed for, by their usage. Nothing is stored."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -12,9 +11,8 @@ from msgspec.structs import replace
 from ctxlab.measure.call_models import CallModels, billed_logs, tool_fees
 from ctxlab.providers.prices import OwnRates
 from ctxlab.readers import agents
-from ctxlab.readers.agents.claude_code.reader import CLAUDE_CODE
 from ctxlab.readers.project import project_in
-from ctxlab.readers.registry import read_file, read_trace, reader_for
+from ctxlab.readers.registry import read_file, read_trace
 from ctxlab.readers.source import Source
 from ctxlab.session.assumptions import OpenRequest
 from ctxlab.session.billed import (
@@ -27,7 +25,6 @@ from ctxlab.session.billed import (
 )
 from ctxlab.session.blocks import REPLY_LAYERS
 from ctxlab.session.cost import usage_cost
-from ctxlab.session.errors import InputError
 from ctxlab.session.model import Usage
 from ctxlab.session.transcript import Transcript
 from ctxlab.storage.file_workers import FileWorkers
@@ -36,7 +33,6 @@ from ctxlab.storage.trace_files import TraceFile, each_run, examine, find_trace_
 from ctxlab.storage.unread import Unread
 
 POOL_FROM_BYTES = 30_000_000
-_SHORT_HEAD = 8  # records
 
 
 class _Billed(NamedTuple):
@@ -99,21 +95,10 @@ def _examined_and_billed(
     own: Mapping[str, OwnRates], file: TraceFile
 ) -> tuple[TraceFile | None, _Billed | None]:
     """Reading goes straight on from the records that were examined, unless the file may be another's."""
-    source = _source_to_examine(file.path)
+    source = Source(file.path, usage_only=True)
     if (found := examine(file, source)) is None or found.is_part or found.is_lone_call:
         return found, None
     return found, _billed_file(own, found, source)
-
-
-def _source_to_examine(path: Path) -> Source:
-    """Claude Code's reader decodes less than a head holds, so its sessions get a short one."""
-    if path.suffix == ".jsonl" and path.is_file():
-        source = Source(path, usage_only=True, head_records=_SHORT_HEAD)
-        with suppress(InputError):
-            has_turn = any(item.get("isSidechain") is False and "cwd" in item for item in source.head_items)
-            if has_turn and reader_for(source) is CLAUDE_CODE:
-                return source
-    return Source(path, usage_only=True)
 
 
 def _billed_file(own: Mapping[str, OwnRates], file: TraceFile, source: Source | None = None) -> _Billed:

@@ -168,7 +168,7 @@ class Study:
         return [*self._notes, *runs, *view.doubts(simulated)]
 
     def _scores(self, policies: Sequence[Policy], sessions: Sequence[int]) -> Floats:
-        self._do(self.table.without_idle(self.table.missing(policies, set(sessions))))
+        self._do(self.table.missing(policies, set(sessions)))
         return self.table.scores(policies)[:, sessions]
 
     def _do(self, work: Work) -> None:

@@ -22,7 +22,7 @@ from ctxlab.session.units import shortened
 from ctxlab.tuning.equivalent_policies import in_rising_order
 from ctxlab.tuning.inputs import Profile, SweepInput, name_some, titled
 from ctxlab.tuning.scores import Score
-from ctxlab.tuning.tasks import prepare, score_policies
+from ctxlab.tuning.tasks import Prepared, prepare, score_policies
 
 RECORD = Policy()
 # A task replays the record before its policies, so a tiny one is wasteful. A huge one hides progress.
@@ -42,12 +42,11 @@ Work = dict[int, list[Policy]]  # by session
 
 
 class Batch(NamedTuple):
-    """The result of one task: a session's profile, its scores under some policies, or its problem."""
+    """The result of one task: a session as it was opened, its scores under some policies, or its problem."""
 
     session: int
     policies: Sequence[Policy]
-    result: Profile | Floats | str  # text says why the session cannot be used
-    packed: bytes = b""  # with a profile: the session as it was opened
+    result: Prepared | Floats | str  # text says why the session cannot be used
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,8 +103,8 @@ class ScoreTable:
         self.profiles: dict[int, Profile] = {}
         self.problems: dict[int, str] = {}
         self._scores: dict[Policy, Floats] = {}
-        self._packed: dict[int, bytes] = {}  # so that later policies need not open the sessions again
-        self._packed_bytes = 0
+        self._kept: dict[int, Prepared] = {}  # so that later policies need not open the sessions again
+        self._kept_bytes = 0
 
     @property
     def models(self) -> set[str]:
@@ -115,7 +114,8 @@ class ScoreTable:
         """An empty table of some sessions, which shares those that are open."""
         table = ScoreTable([self.inputs[session] for session in sessions], self.recall)
         for place, session in enumerate(sessions):
-            table.take(Batch(place, (), self.profiles[session], self._packed.get(session, b"")))
+            if session in self._kept:
+                table.take(Batch(place, (), self._kept[session]))
         return table
 
     def missing(self, policies: Iterable[Policy], sessions: Container[int] | None = None) -> Work:
@@ -130,21 +130,6 @@ class ScoreTable:
             if column.any() and session not in self.problems and (sessions is None or session in sessions)
         }
 
-    def without_idle(self, work: Work) -> Work:
-        """The work without the policies that turn no lever on in their session. They get its record's scores.
-
-        Most sessions are short, and an agent's settings seldom change one.
-        """
-        records, left = self.scores([RECORD])[0], Work()
-        for session, policies in work.items():
-            if not np.isnan(records[session, Score.PEAK]):
-                is_idle = [_is_idle(policy, self.profiles[session]) for policy in policies]
-                idle = list(compress(policies, is_idle))
-                self.take(Batch(session, idle, np.tile(records[session], (len(idle), 1))))
-                policies = list(compress(policies, map(not_, is_idle)))
-            left |= {session: policies} if policies else {}
-        return left
-
     def batches(self, work: Work, executor: Executor, jobs: int) -> Iterator[Batch]:
         """Does the work without changing the table.
 
@@ -157,9 +142,15 @@ class ScoreTable:
         size = sum(map(len, work.values())) // (jobs * _TASKS_FOR_EACH_JOB)
         size = min(max(size, _SMALLEST_TASK), _LARGEST_TASK)
 
-        def opened(session: int, packed: bytes) -> None:
-            wanted = work[session]
-            ready.extend((session, packed, wanted[at : at + size]) for at in range(0, len(wanted), size))
+        def opened(session: int, prepared: Prepared) -> Iterator[Batch]:
+            """Most sessions are short, and an agent's settings seldom change one, so it needs no replay."""
+            is_idle = [_is_idle(policy, prepared.profile) for policy in work[session]]
+            wanted = list(compress(work[session], map(not_, is_idle)))
+            ready.extend(
+                (session, prepared.packed, wanted[at : at + size]) for at in range(0, len(wanted), size)
+            )
+            if idle := list(compress(work[session], is_idle)):
+                yield Batch(session, idle, np.tile(prepared.record, (len(idle), 1)))
 
         while unopened or ready or running:
             while (ready or unopened) and len(running) <= jobs:
@@ -171,15 +162,12 @@ class ScoreTable:
                     )
                     continue
                 needs_text = any(map(runs_function, work[session := unopened.popleft()]))
-                if session in self._packed and not needs_text:
-                    opened(session, self._packed[session])
+                if session in self._kept and not needs_text:
+                    yield from opened(session, self._kept[session])
                 else:
                     given = self.inputs[session]
-                    text = given.text if needs_text else None
-                    running[executor.submit(open_one, given.source, given.leave_out_unpriced, text)] = (
-                        session,
-                        [],
-                    )
+                    options = self.recall, given.leave_out_unpriced, given.text if needs_text else None
+                    running[executor.submit(open_one, given.source, *options)] = session, []
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 session, policies = running.pop(future)
                 if (
@@ -193,18 +181,17 @@ class ScoreTable:
                 elif isinstance(problem := future.exception(), InputError):
                     yield Batch(session, work[session], str(problem))
                 else:
-                    profile, packed = future.result()
-                    opened(session, packed)
-                    yield Batch(session, (), profile, packed)
+                    yield Batch(session, (), future.result())
+                    yield from opened(session, future.result())
 
     def take(self, batch: Batch) -> None:
         if isinstance(batch.result, str):
             self.problems[batch.session] = batch.result
-        elif isinstance(batch.result, Profile):
-            self.profiles[batch.session] = batch.result
-            if batch.packed and self._packed_bytes + len(batch.packed) <= _MOST_KEPT_BYTES:
-                self._packed[batch.session] = batch.packed
-                self._packed_bytes += len(batch.packed)
+        elif isinstance(batch.result, Prepared):
+            self.profiles[batch.session] = batch.result.profile
+            if self._kept_bytes + len(batch.result.packed) <= _MOST_KEPT_BYTES:
+                self._kept[batch.session] = batch.result
+                self._kept_bytes += len(batch.result.packed)
         else:
             for policy, row in zip(batch.policies, batch.result, strict=True):
                 if policy not in self._scores:
@@ -257,7 +244,7 @@ class ScoreTable:
 
 
 def _is_idle(policy: Policy, profile: Profile) -> bool:
-    """The profile has the setup only for the agent that recorded the session."""
-    if not isinstance(policy, AgentPolicy) or policy.agent.key != profile.format:
-        return False
-    return not active_levers(policy.for_setup(profile.setup))
+    """Whether it turns no lever on. The profile has the setup only of the agent that recorded the session."""
+    if isinstance(policy, AgentPolicy):
+        return policy.agent.key == profile.format and policy.is_idle_in(profile.setup)
+    return not active_levers(policy)

@@ -3,16 +3,18 @@
 import pickle
 from collections.abc import Sequence
 from hashlib import sha256
+from typing import NamedTuple
 
 import numpy as np
 
 from ctxlab.agents.registry import setup_of
 from ctxlab.analysis.attention.recall import RecallOptions
-from ctxlab.analysis.comparison import compare
+from ctxlab.analysis.comparison import Comparison, compare
 from ctxlab.analysis.coverage import Coverage
 from ctxlab.analysis.trigger_floor import trigger_floor
 from ctxlab.levers.policy import Policy
 from ctxlab.replay.replayer import Replayer
+from ctxlab.replay.run import Run
 from ctxlab.session.arrays import Floats
 from ctxlab.session.assumptions import OpenRequest
 from ctxlab.session.bugs import survive_bug
@@ -29,10 +31,22 @@ from ctxlab.tuning.inputs import Profile
 from ctxlab.tuning.scores import score
 
 
+class Prepared(NamedTuple):
+    """A session that has been opened for a sweep."""
+
+    profile: Profile
+    record: list[float]  # its scores as it was recorded
+    packed: bytes  # the session itself, which the caller only passes on
+
+
+@collector_paused()
 def prepare(
-    source: OpenRequest | Session, leave_out_unpriced: bool = False, text: TextStore | None = None
-) -> tuple[Profile, bytes]:
-    """Open a session and describe it. It comes back packed, since the caller only passes it on.
+    source: OpenRequest | Session,
+    recall: RecallOptions,
+    leave_out_unpriced: bool = False,
+    text: TextStore | None = None,
+) -> Prepared:
+    """Open a session, describe it and score its record.
 
     With `text`, which is that of a loaded session or else empty, it is packed for the user's own function.
     """
@@ -47,7 +61,11 @@ def prepare(
         if text is not None:
             packed = Trace(trace.session, text) if isinstance(source, Session) else trace
             check_text(packed.text)
-        return profile_of(trace), pickle.dumps(packed, pickle.HIGHEST_PROTOCOL)
+        replayer = replayer_for(trace.session)
+        record = score(Comparison(replayer, Policy(), replayer.recorded), recall)
+        return Prepared(
+            profile_of(trace, replayer.recorded), record, pickle.dumps(packed, pickle.HIGHEST_PROTOCOL)
+        )
     except InputError:
         raise
     except Exception as error:  # one odd file among hundreds must not end the sweep
@@ -78,10 +96,10 @@ def _scored(
     return row
 
 
-def profile_of(trace: Trace) -> Profile:
-    """What a sweep needs to know of a session, besides its scores."""
+def profile_of(trace: Trace, recorded: Run | None = None) -> Profile:
+    """What a sweep needs to know of a session, besides its scores. `recorded` saves replaying it."""
     session = trace.session
-    recorded = replayer_for(session).recorded
+    recorded = recorded or replayer_for(session).recorded
     coverage = Coverage.of(session, recorded)
     spec = main_model(session)
     return Profile(

@@ -20,7 +20,7 @@ from ctxlab.storage.serialization.encode import encode_annotations, encode_atten
 
 def read_annotations(db: Database, session_id: int) -> Annotations:
     """What the user has added to a stored session."""
-    rows = list(db.table("pins").rows_where("session_id = ?", [session_id], order_by="rowid"))
+    rows = _rows(db, "pins", session_id)
     shown = next((index for index, row in enumerate(rows) if row["shown"]), None)
     pins, notes = tuple(map(_pin, rows)), _notes(db, session_id)
     return Annotations(_policy(db, session_id), pins, shown, notes, _attention(db, session_id))
@@ -33,7 +33,7 @@ def readable_annotations(db: Database, session_id: int) -> Annotations:
         found = replace(found, policy=_policy(db, session_id))
     with suppress(DamagedSession), reading_rows(session_id):
         found = replace(found, attention=_attention(db, session_id))
-    for row in db.table("pins").rows_where("session_id = ?", [session_id], order_by="rowid"):
+    for row in _rows(db, "pins", session_id):
         with suppress(DamagedSession), reading_rows(session_id):
             found = found.showing(_pin(row)).showing(_pin(row) if row["shown"] else found.pin)
     return found
@@ -92,12 +92,18 @@ def _same_target(one: schema.Pin, other: schema.Pin) -> bool:
     )
 
 
+def _rows(db: Database, table: str, session_id: int, order: str = "rowid") -> list[dict[str, Any]]:
+    """sqlite-utils' `rows_where` lists all tables first, which takes longer than the query."""
+    return list(db.query(f"SELECT * FROM {table} WHERE session_id = ? ORDER BY {order}", [session_id]))
+
+
 def _policy(db: Database, session_id: int) -> Policy:
-    return Policy(msgspec.json.decode(db.table("sessions").get(session_id)["policy"], type=dict[str, Any]))
+    (stored,) = db.execute("SELECT policy FROM sessions WHERE id = ?", [session_id]).fetchone()
+    return Policy(msgspec.json.decode(stored, type=dict[str, Any]))
 
 
 def _attention(db: Database, session_id: int) -> MeasuredAttention | None:
-    for row in db.table("attention").rows_where("session_id = ?", [session_id]):
+    for row in _rows(db, "attention", session_id):
         return decode_attention(msgspec.json.decode(row["measured"], type=schema.MeasuredAttention))
     return None
 
@@ -107,7 +113,7 @@ def _pin(row: dict[str, Any]) -> Pin:
 
 
 def _notes(db: Database, session_id: int) -> tuple[Note, ...]:
-    rows = db.table("notes").rows_where("session_id = ?", [session_id], order_by="thread, call")
+    rows = _rows(db, "notes", session_id, "thread, call")
     return tuple(
         Note(row["text"], row["thread"] - 1, row["call"] - 1 if row["call"] else None) for row in rows
     )

@@ -40,7 +40,9 @@ def packed_recording(document: schema.Document) -> bytes:
 def read_document(db: Database, session_id: int) -> schema.Document:
     """A session's stored document, without texts and labels."""
     with reading_rows(session_id):
-        packed = db.table("recordings").get(session_id)["document"]
+        (packed,) = db.execute(
+            "SELECT document FROM recordings WHERE session_id = ?", [session_id]
+        ).fetchone()
         document = msgspec.json.decode(gzip.decompress(packed), type=schema.Document)
         if db.table("blocks").count_where("session_id = ?", [session_id]) not in _block_counts(document):
             raise ValueError("some of its blocks are missing")
