@@ -1,6 +1,6 @@
 """From a reader's transcript to a measured session and its text."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from ctxlab.measure.call_models import CallModels, billed_logs
 from ctxlab.measure.features import FeatureExtractor
@@ -15,7 +15,7 @@ from ctxlab.measure.run_totals import meet_totals
 from ctxlab.measure.search import StringOccurrences
 from ctxlab.measure.sizing import ThreadSizer
 from ctxlab.measure.strings import index_strings
-from ctxlab.providers.token_queue import TokenQueue
+from ctxlab.providers.token_counts import TokenCounts
 from ctxlab.session.assumptions import Assumptions
 from ctxlab.session.blocks import EditKind, Layer
 from ctxlab.session.collector import collector_paused
@@ -25,12 +25,7 @@ from ctxlab.session.text import TextStore, Trace
 from ctxlab.session.transcript import Author, LoggedEdit, Piece, ThreadLog, Transcript
 
 # It outlives one call, so that reading a grown log again counts only the new text.
-_TOKENS = TokenQueue()
-
-
-def count_ahead(texts: Iterable[str]) -> None:
-    """Start counting texts on a second core, while the rest of their log is still being read."""
-    _TOKENS.expect(texts)
+_TOKENS = TokenCounts()
 
 
 @collector_paused()
@@ -39,7 +34,7 @@ def measure(
     trace_format: str,
     assumptions: Assumptions,
     progress: Callable[[float], None] | None = None,
-    tokens: TokenQueue = _TOKENS,
+    tokens: TokenCounts = _TOKENS,
 ) -> Trace:
     """At list prices, or at those that the trace's own costs imply. `progress` follows the counting."""
     logs = billed_logs(transcript, assumptions.model)
@@ -47,19 +42,11 @@ def measure(
         _supply_summaries(log)
     pieces = transcript.pieces
     texts = tuple(piece.text for piece in pieces)
-    tokens.expect(texts)
-
-    # Whatever needs no counts goes first, since it runs beside the counting.
+    counts = tokens.of(texts, progress)
     pairs, numbers = pair_results(pieces), {log: number for number, log in enumerate(logs)}
     catalogue = Catalogue(pieces, [assign_layer(piece, assumptions) for piece in pieces], pairs, numbers)
     labels = tuple(one_line(piece.label or piece.text) for piece in pieces)
-    models, search, extractor = (
-        CallModels(transcript, logs),
-        StringOccurrences(transcript),
-        FeatureExtractor(pieces, pairs),
-    )
-
-    fit = SizeFit(pieces, tokens.counts(texts, progress), logs)
+    models, fit = CallModels(transcript, logs), SizeFit(pieces, counts, logs)
     threads: list[Thread] = []
     for number, log in enumerate(logs):
         sizer = ThreadSizer(
@@ -71,7 +58,7 @@ def measure(
             Thread(tuple(sizer.calls), kind, 0 if parent == number else parent, tuple(sizer.changes))
         )
     threads, strays = meet_totals(threads, transcript.stated.usage)
-    reuse, strings = index_strings(threads, search)
+    reuse, strings = index_strings(threads, StringOccurrences(transcript))
     session = Session(
         trace_format,
         tuple(threads),
@@ -81,7 +68,7 @@ def measure(
         output_reserve=transcript.output_reserve,
         outcome=transcript.outcome,
         synthetic=transcript.synthetic,
-        features=extractor.features(threads),
+        features=FeatureExtractor(pieces, pairs).features(threads),
         reuse=reuse,
         agent_version=transcript.agent_version,
         provider_id=transcript.provider_id,

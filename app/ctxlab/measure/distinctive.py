@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxlab.measure.words import unusual_words
-from ctxlab.session.arrays import Ints, ranges
+from ctxlab.measure.words import KEY_BYTES, unusual_words
+from ctxlab.session.arrays import Ints, ranges, run_starts
 from ctxlab.session.reuse import StringKind
 from ctxlab_resources import RESOURCES
 
@@ -34,7 +34,7 @@ _CODE = re.compile(r"(?=.*\d)(?=.*[A-Z])[A-Z0-9]{6,}|[A-Z]{2,}-\d{2,}|[A-Za-z_-]
 _COMPOUND = re.compile(r"[A-Za-z0-9]_+[A-Za-z0-9]|[a-z][a-z0-9][A-Z]|[A-Z]{2}[A-Z][a-z]{2}")
 _PHRASE = re.compile(r"[A-Za-z]+-(?:and|as|at|by|for|in|of|on|or|over|the|then|to|with)-[A-Za-z]+")
 _SHORTEST_NAME = 7
-_SHORT_HASH = 7
+_SHORT_HASH = KEY_BYTES  # so that a long hash has the key of its short form
 _KEPT_WORDS = 2**15  # a project's sessions use the same paths and names
 
 
@@ -59,7 +59,7 @@ class Finder:
             if by_file_name and "/" in name and _is_file(file_name := name.rpartition("/")[2]):
                 self._names[file_name].append(number)
         # A word can hold a name only if it has the same start in one of its runs of letters and digits.
-        self._keys = {_key_run(name)[:_SHORT_HASH] for name in self._names}
+        self._keys = {_key_run(name)[:KEY_BYTES] for name in self._names}
 
     def places(self, text: str) -> dict[str, tuple[float, float]]:
         """For each string in one text, its `first` and `edge` as `find` gives them."""
@@ -70,7 +70,7 @@ class Finder:
 
     def find(self, texts: Sequence[str]) -> Found:
         """Which of the strings each text holds, and where."""
-        words = unusual_words(texts)
+        words = unusual_words(texts, self._keys)
         held = [self._held(word) for word in words.spellings]
         counts = np.array([len(names) for names in held], np.int64)
         each = counts[words.word]
@@ -80,7 +80,7 @@ class Finder:
         hit = np.repeat(np.arange(len(each)), each)  # the occurrence that gave each name
         keys = words.text[hit] * len(self.names) + name
         order = np.argsort(keys, kind="stable")
-        hit, firsts = hit[order], np.flatnonzero(np.diff(keys[order], prepend=-1))
+        hit, firsts = hit[order], run_starts(keys[order])
         ends = words.start + np.array([len(word) for word in words.spellings], np.int64)[words.word]
         edge = np.minimum.reduceat(np.minimum(ends, words.text_size - words.start)[hit], firsts)
         first = hit[firsts]
@@ -88,10 +88,7 @@ class Finder:
         return Found(words.text[first], name[order[firsts]], words.start[first] / size, edge / size)
 
     def _held(self, word: bytes) -> list[int]:
-        for run in word.translate(_RUNS).split():
-            if run[:_SHORT_HASH] in self._keys:
-                return [name for each in set(_offered(word)) for name in self._names.get(each, ())]
-        return []
+        return [name for each in _offered(word) if each in self._names for name in self._names[each]]
 
 
 def _key_run(name: str) -> bytes:
@@ -115,7 +112,7 @@ def _offered(raw: bytes) -> list[str]:
             found.append(part[:_SHORT_HASH])
         elif date := _DATE_OR_VERSION.match(part):
             found.append(date[0].removeprefix("v"))
-    return found
+    return list(set(found))
 
 
 @lru_cache(_KEPT_WORDS)

@@ -186,13 +186,21 @@ def _regress(terms: Floats, targets: Floats, prior: Floats) -> Floats:
     scale = np.maximum(targets, terms @ prior) + 30
     terms, targets = terms / scale[:, None], targets / scale
     pull = 1 / _PRIOR_SPREAD**2
-    coefficients = prior
+    coefficients, held = prior, _held_to(prior, pull)
+    by_term, with_targets = terms.T / _TYPICAL_ERROR, np.column_stack([terms, targets])
     for _ in range(_ROUNDS):
-        weights = 1 / (_TYPICAL_ERROR * np.maximum(np.abs(terms @ coefficients - targets), 0.002))
-        weighted = terms.T * weights
-        solved = np.linalg.solve(weighted @ terms + np.diag(pull), weighted @ targets + pull * prior)
+        equations = (by_term / np.maximum(abs(terms.dot(coefficients) - targets), 0.002)).dot(
+            with_targets
+        ) + held
+        solved = np.linalg.solve(equations[:, :-1], equations[:, -1])
         # A coefficient that leaves its range is pinned there, so that the others fit without it.
         coefficients = np.minimum(np.maximum(solved, _LOWEST), _HIGHEST)
-        if (outside := solved != coefficients).any():
+        if np.count_nonzero(outside := solved != coefficients):
             pull, prior = np.where(outside, 1e9, pull), np.where(outside, coefficients, prior)
+            held = _held_to(prior, pull)
     return coefficients
+
+
+def _held_to(prior: Floats, pull: Floats) -> Floats:
+    """What the prior adds to the normal equations, with their right side as the last column."""
+    return np.column_stack([np.diag(pull), pull * prior])

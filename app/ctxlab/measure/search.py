@@ -7,6 +7,7 @@ import numpy as np
 
 from ctxlab.measure.distinctive import Finder, Found, wanted
 from ctxlab.measure.words import unusual_words
+from ctxlab.session.arrays import run_starts
 from ctxlab.session.blocks import Layer
 from ctxlab.session.reuse import StringKind
 from ctxlab.session.transcript import Piece, Transcript
@@ -29,7 +30,7 @@ class StringOccurrences:
         found = _in_texts_and_labels(pieces, self.names)
         keys, is_label = found.text // 2 * len(self.names) + found.name, found.text % 2 == 1
         order = np.lexsort((is_label, keys))
-        firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        firsts = run_starts(keys[order])
         rows = order[firsts]
         self.piece, self.name = found.text[rows] // 2, found.name[rows]
         self.first, self.edge = found.first[rows], found.edge[rows]
@@ -49,9 +50,11 @@ def _asked(transcript: Transcript) -> dict[int, list[list[tuple[str, StringKind]
 def _in_texts_and_labels(pieces: list[Piece], names: list[str]) -> Found:
     """Piece n is text 2n, and its label the next. Only in a summary does a file's name stand for its path."""
     texts = [text for piece in pieces for text in (piece.text, piece.label[:_LABEL_CHARS])]
-    in_summary = np.repeat([piece.layer is Layer.SUMMARY for piece in pieces], 2)
-    parts = [Finder([]).find([])]
-    for by_file_name in set(in_summary.tolist()):
+    in_summary = np.array([piece.layer for piece in pieces], int).repeat(2) == Layer.SUMMARY.value
+    if not in_summary.any():
+        return Finder(names).find(texts)
+    parts = []
+    for by_file_name in (False, True):
         chosen = np.flatnonzero(in_summary == by_file_name)
         found = Finder(names, by_file_name).find([texts[i] for i in chosen.tolist()])
         parts.append(found._replace(text=chosen[found.text]))

@@ -3,18 +3,21 @@
 import re
 import string
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ctxlab.providers.batches import batches
-from ctxlab.session.arrays import Ints
+from ctxlab.session.arrays import Ints, bytes_at
 
+KEY_BYTES = 7
 _WORD_BYTES = (string.ascii_letters + string.digits + "_./-").encode()
-_SPACE, _STOP = b" ."
-_SPACED = bytes(byte if byte in _WORD_BYTES else _SPACE for byte in range(256))
+_GAP, _STOP = b"\0."
+_GAPPED = bytes(byte if byte in _WORD_BYTES else _GAP for byte in range(256))
+_JOINERS = b"-./"  # they have consecutive codes
 _WINDOWS_PATH = re.compile(rb"\b[A-Z]:\\[\w\\.-]+")
 _ESCAPE = re.compile(rb"\\(?:[nrt]|u[0-9a-fA-F]{4})")
 _SHORTEST_WORD, _LONGEST_WORD = 4, 300  # anything longer is encoded data
@@ -33,42 +36,64 @@ class Words(NamedTuple):
     text_size: Ints
 
 
-def unusual_words(texts: Sequence[str]) -> Words:
-    """The words that are more than letters, an opening capital and a full stop."""
+def unusual_words(texts: Sequence[str], keys: Collection[bytes] | None = None) -> Words:
+    """The words that are more than letters, an opening capital and a full stop.
+
+    With `keys`, only those with a run of letters, digits and underscores whose first KEY_BYTES are a key.
+    """
     numbers: defaultdict[bytes, int] = defaultdict(count().__next__)
     tables, done = [np.zeros((4, 0), np.int64)], 0
     for batch in batches(texts):
         parts = [_encoded(text) for text in batch]
-        data = b" ".join([b"", *parts, b""]).translate(_SPACED)
+        data = b" ".join([b"", *parts, b""]).translate(_GAPPED)
         starts, ends = _unusual_spans(data)
+        if keys is not None:
+            starts, ends = _with_keys(data, starts, ends, keys)
         words = [numbers[data[start:end]] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
-        sizes = np.array([len(part) for part in parts])
+        sizes = np.array(list(map(len, parts)))
         openings = (sizes + 1).cumsum() - sizes
-        text = np.searchsorted(openings, starts, "right") - 1
+        text = openings.searchsorted(starts, "right") - 1
         tables.append(np.array([words, done + text, starts - openings[text], sizes[text]], np.int64))
         done += len(batch)
     return Words(list(numbers), *np.concatenate(tables, axis=1))
 
 
 def _encoded(text: str) -> bytes:
-    data = text.encode(errors="replace")
-    if b"\\" not in data:
+    data = text.encode("utf-8", "replace")
+    if "\\" not in text:
         return data
-    if b":\\" in data:
+    if ":\\" in text:
         data = _WINDOWS_PATH.sub(lambda path: path[0].replace(b"\\", b"/"), data)
     return _ESCAPE.sub(b"  ", data)
 
 
 def _unusual_spans(data: bytes) -> tuple[Ints, Ints]:
-    """`data` starts and ends with a space, and has one for every byte that no word holds."""
+    """`data` starts and ends with a gap, and has one for every byte that no word holds."""
     codes = np.frombuffer(data, np.uint8)
-    space = codes == _SPACE
-    inner = codes[1:-1]
-    plain = (inner >= ord("a")) | space[1:-1] | ((inner == _STOP) & space[2:])
-    plain |= (inner >= ord("A")) & (inner <= ord("Z")) & space[:-2]
-    spaces = np.flatnonzero(space)
-    after = np.searchsorted(spaces, np.flatnonzero(~plain) + 1)
-    after = after[np.diff(after, prepend=0) > 0]
-    starts, ends = spaces[after - 1] + 1, spaces[after]
+    gap, inner = codes == _GAP, codes[1:-1]
+    plain = (inner >= ord("a")) | gap[1:-1] | ((inner == _STOP) & gap[2:])
+    plain |= (inner - ord("A") < 26) & gap[:-2]
+    edges = (gap[:-1] != gap[1:]).nonzero()[0]  # just before each word, and at its last byte
+    is_unusual = np.zeros(len(edges) // 2, bool)
+    is_unusual[edges.searchsorted((~plain).nonzero()[0], "right") // 2] = True
+    starts, ends = edges.reshape(-1, 2)[is_unusual.nonzero()[0]].T + 1
     fits = (ends - starts >= _SHORTEST_WORD) & (ends - starts <= _LONGEST_WORD)
     return starts[fits], ends[fits]
+
+
+def _with_keys(data: bytes, starts: Ints, ends: Ints, keys: Collection[bytes]) -> tuple[Ints, Ints]:
+    runs = np.concatenate([starts, _is_joiner(np.frombuffer(data, np.uint8)).nonzero()[0] + 1])
+    openings = bytes_at(data, runs, 8)[:, 0]
+    codes = openings.view(np.uint8)
+    # Read as a number, its lowest bit stands at the first byte past the key.
+    past_key = ((codes == _GAP) | _is_joiner(codes)).view("<u8") | np.uint64(1 << 8 * KEY_BYTES)
+    openings &= (past_key - 1) & ~past_key
+    known = np.array([*sorted(int.from_bytes(key, "little") for key in keys), 2**63], np.uint64)
+    runs = runs[known[known.searchsorted(openings)] == openings]
+    runs.sort()
+    has_key = runs.searchsorted(starts) < runs.searchsorted(ends)
+    return starts[has_key], ends[has_key]
+
+
+def _is_joiner(codes: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    return codes - _JOINERS[0] < len(_JOINERS)

@@ -3,11 +3,13 @@
 from binascii import a2b_base64
 from collections.abc import Sequence
 from functools import cache
-from itertools import chain, count
+from itertools import chain, count, islice
 from uuid import uuid4
 
 import tiktoken
 
+from ctxlab.providers.word_cache import WordCache
+from ctxlab.session.arrays import Ints
 from ctxlab.session.collector import keep_until_exit
 from ctxlab_resources import RESOURCES
 
@@ -27,14 +29,14 @@ _SPLIT = (
 _PIECE_CHARS = 32_768
 # A special token that parts the texts of a batch. It is random, so that no text holds it.
 _BREAK = f"\x1e{uuid4().hex[:16]}"
-_BREAK_BYTES = b"\x7f" * 4  # its number; that of any other token has a zero byte
+_BREAK_TOKEN = 2**30
 
 
 @cache
 def encoding() -> tiktoken.Encoding:
     """The o200k_base encoding, built once from the bundled vocabulary."""
     ranks = dict(zip(map(a2b_base64, VOCABULARY.read_bytes().split()[::2]), count()))
-    special = {_BREAK: int.from_bytes(_BREAK_BYTES)}
+    special = {_BREAK: _BREAK_TOKEN}
     made = tiktoken.Encoding("o200k_base", pat_str=_SPLIT, mergeable_ranks=ranks, special_tokens=special)
     keep_until_exit(made)
     return made
@@ -47,15 +49,27 @@ def count_tokens(text: str) -> int:
 
 
 def count_batch(texts: Sequence[str]) -> list[int]:
-    """The same for each text, in one call of tiktoken."""
-    pieces = [_pieces(text) for text in texts]
+    """The same for each text. Only the words that have not been seen lately are encoded."""
+    pieces = [[text] if 0 < len(text) <= _PIECE_CHARS else _pieces(text) for text in texts]
     try:
-        tokens = encoding().encode_to_numpy(_BREAK.join(chain(*pieces)), allowed_special="all")
+        encoded = list(map(str.encode, chain.from_iterable(pieces)))
     except UnicodeEncodeError:
         return [count_tokens(text) for text in texts]  # only that way mends half of a surrogate pair
-    sizes = map(len, tokens.tobytes().split(_BREAK_BYTES))
-    return [sum([next(sizes) for _ in each]) // tokens.itemsize for each in pieces]
+    counts = iter(_WORDS.count(encoded).tolist())
+    return [sum(islice(counts, len(each))) for each in pieces]
+
+
+def count_words(words: list[bytes]) -> Ints:
+    """The tokens in each of many short texts, in one call of tiktoken."""
+    tokens = encoding().encode_to_numpy(
+        _BREAK.encode().join([b"", *words, b""]).decode(), allowed_special="all"
+    )
+    breaks = (tokens == _BREAK_TOKEN).nonzero()[0]
+    return breaks[1:] - breaks[:-1] - 1
 
 
 def _pieces(text: str) -> list[str]:
     return [text[start : start + _PIECE_CHARS] for start in range(0, len(text), _PIECE_CHARS)]
+
+
+_WORDS = WordCache(count_words)

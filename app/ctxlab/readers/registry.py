@@ -16,7 +16,7 @@ from ctxlab.readers.listings import mark_listings
 from ctxlab.readers.messages import MESSAGES
 from ctxlab.readers.notices import NoticeCollector, because_of_bug
 from ctxlab.readers.reader import Reader, Runs
-from ctxlab.readers.source import OnTexts, Progress, Source
+from ctxlab.readers.source import Progress, Source
 from ctxlab.readers.values import SHAPE_ERRORS
 from ctxlab.session.bugs import survive_bug
 from ctxlab.session.collector import collector_paused
@@ -39,14 +39,12 @@ _TITLE_CHARS = 80
 
 
 @collector_paused()
-def read_trace(
-    path: Path, run: int = 1, progress: Progress | None = None, on_texts: OnTexts | None = None
-) -> tuple[Reader, Runs]:
+def read_trace(path: Path, run: int = 1, progress: Progress | None = None) -> tuple[Reader, Runs]:
     """One run of the trace. Its transcript holds the notices from reading it."""
     with _faults_explained(path):
         if path.is_dir():
             return _read_folder(path, run, progress)
-        return _read_file(Source(path, progress=progress, on_texts=on_texts), run)
+        return _read_file(Source(path, progress=progress), run)
 
 
 def read_file(source: Source, run: int) -> tuple[Reader, Runs]:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
 from itertools import chain, islice
@@ -24,7 +24,6 @@ _MESSAGE_OR_USAGE = re.compile(
 )
 
 _log = logging.getLogger(__name__)
-OnTexts = Callable[[Iterable[str]], None]
 
 
 class Source:
@@ -36,11 +35,9 @@ class Source:
         notices: NoticeCollector | None = None,
         progress: Progress | None = None,
         possible_parts: Sequence[Path] = (),
-        on_texts: OnTexts | None = None,
         usage_only: bool = False,
     ) -> None:
         self.usage_only = usage_only  # a reader may then leave out all but the calls and their replies
-        self.on_texts = on_texts  # a reader of long logs may pass on texts early, to be counted meanwhile
         self.path = path
         self.possible_parts = possible_parts  # other files of the folder that the user opened
         self.notices = NoticeCollector(path) if notices is None else notices

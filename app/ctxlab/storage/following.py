@@ -23,7 +23,7 @@ from ctxlab.storage.load import at_own_rates, by_own_file, read_source
 from ctxlab.storage.load_result import LoadResult
 
 if TYPE_CHECKING:
-    from ctxlab.providers.token_queue import TokenQueue
+    from ctxlab.providers.token_counts import TokenCounts
 
 _LONG_BYTES = 2_000_000  # a shorter log is read whole in about the time that it takes to show it
 _OVERLAPS = (2**16, 2**19, 2**22)  # bytes that were read before, tried in turn until they hold two calls
@@ -124,11 +124,11 @@ class Follower:
         raise CannotExtend
 
     @cached_property
-    def _tokens(self) -> "TokenQueue":
+    def _tokens(self) -> "TokenCounts":
         """The loader's own must keep the counts of the whole log."""
-        from ctxlab.providers.token_queue import TokenQueue
+        from ctxlab.providers.token_counts import TokenCounts
 
-        return TokenQueue()
+        return TokenCounts()
 
     def _marked(self, path: Path) -> dict[Path, _FileMark]:
         marks = {}

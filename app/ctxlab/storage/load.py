@@ -96,16 +96,14 @@ def _read_shared(request: OpenRequest) -> LoadResult:
 
 
 def _read_log(request: OpenRequest, progress: Progress) -> LoadResult:
-    from ctxlab.measure.assemble import count_ahead, measure
+    from ctxlab.measure.assemble import measure
     from ctxlab.readers.project import project_in
     from ctxlab.readers.registry import read_trace
     from ctxlab.readers.unsent import is_unsent
 
     path = request.path
     try:
-        reader, runs = read_trace(
-            path, request.run, lambda done: progress("Reading", 0.3 * done), count_ahead
-        )
+        reader, runs = read_trace(path, request.run, lambda done: progress("Reading", 0.3 * done))
     except (UnknownFormat, IdleTrace) as error:
         if is_unsent(path):
             raise UnsentRequest(

@@ -179,8 +179,6 @@ class _RowReader:
             source.skipped(line, error)
         if not source.usage_only:
             self._queue.see(record, row.pieces)
-        if source.on_texts and row.pieces:
-            source.on_texts([piece.text for piece in row.pieces])
         if not (uuid or row.pieces or row.response or row.compaction is not None):
             return
         chain = string(record.get("parent_tool_use_id"))  # as `--output-format stream-json` marks sub-agents
