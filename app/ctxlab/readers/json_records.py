@@ -32,7 +32,6 @@ _LINES_BEFORE_LOOKING_AHEAD = 20_000
 STREAM_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile, zstandard.ZstdError)
 
 GZIP, ZSTANDARD = b"\x1f\x8b", zstandard.FRAME_HEADER
-RECORD_TYPES = (dict, msgspec.Struct)
 _DECODER = json.JSONDecoder(strict=False)
 _NOT_SPACE = re.compile(r"\S")
 _INDENTED_JSON = re.compile(r'\s+["{]')
@@ -48,7 +47,6 @@ _LINE_PROBLEMS = {
 Progress = Callable[[float], None]
 Warn = Callable[[int, str, NoticeKind], None]
 Numbered = tuple[int, Any]
-Decode = Callable[[bytes], object]  # gives a line's object, as a dict or a Struct
 
 
 class _Parsed(NamedTuple):
@@ -56,16 +54,11 @@ class _Parsed(NamedTuple):
     error: json.JSONDecodeError | None = None
 
 
-def read_records(
-    path: Path, warn: Warn, progress: Progress | None, decode: Decode = msgspec.json.decode
-) -> Iterator[Numbered] | list[Numbered]:
-    """JSON Lines come as a stream. A document has to be parsed whole, and comes as a list.
-
-    `decode` is used until a line needs care.
-    """
+def read_records(path: Path, warn: Warn, progress: Progress | None) -> Iterator[Numbered] | list[Numbered]:
+    """JSON Lines come as a stream. A document has to be parsed whole, and comes as a list."""
     if path.stat().st_size > MOST_FILE_BYTES:
         raise InputError(f"{path.name} is larger than the limit of {MOST_FILE_BYTES >> 30} GiB.")
-    clean = _clean_records(path, progress, decode)
+    clean = _clean_records(path, progress)
     if first := next(clean, None):
         return _clean_and_then_any(path, chain([first], clean), warn, progress)
     lines = _lines(path, warn, progress)
@@ -75,7 +68,7 @@ def read_records(
     return _json_lines(path, chain(opening, lines), warn)
 
 
-def _clean_records(path: Path, progress: Progress | None, decode: Decode) -> Iterator[Numbered | None]:
+def _clean_records(path: Path, progress: Progress | None) -> Iterator[Numbered | None]:
     """Records straight from their bytes, which is twice as fast. None ends them at a line that needs care."""
     size, number = path.stat().st_size, 0
     with io.BufferedReader(io.FileIO(path), _BUFFER_BYTES) as file:
@@ -89,10 +82,10 @@ def _clean_records(path: Path, progress: Progress | None, decode: Decode) -> Ite
                 and not is_lone
             ):
                 try:  # noqa: SIM105, as `suppress` would cost a tenth more
-                    value = decode(line)
+                    value = msgspec.json.decode(line)
                 except (ValueError, RecursionError):
                     pass
-            if not isinstance(value, RECORD_TYPES):
+            if not isinstance(value, dict):
                 break
             if progress and number % 256 == 0:
                 progress(min(1, file.tell() / size))

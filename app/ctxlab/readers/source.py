@@ -9,7 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from ctxlab.readers.json_records import RECORD_TYPES, Decode, Numbered, Warn, read_records
+from ctxlab.readers.json_records import Numbered, Warn, read_records
 from ctxlab.readers.json_records import Progress as Progress
 from ctxlab.readers.notices import NoticeCollector, because_of_bug
 from ctxlab.readers.values import SHAPE_ERRORS, Json, ShapeError, mapping
@@ -94,18 +94,8 @@ class Source:
 
     def items(self) -> Iterator[tuple[int, Json]]:
         """Each object with its line, whether they stand one to a line or in an array."""
-        return self._objects(self.records())
-
-    def items_decoded_by(self, decode: Decode) -> Iterator[Numbered]:
-        """The same, from the file's start. Each comes from `decode`, or else as a dict."""
-        try:
-            yield from self._objects(self._document or read_records(self.path, self.warn, None, decode))
-        except OSError as error:
-            raise _unreadable(self.path, error) from error
-
-    def _objects(self, records: Iterable[Numbered]) -> Iterator[Numbered]:
-        for line, value in records:
-            if isinstance(value, RECORD_TYPES):
+        for line, value in self.records():
+            if isinstance(value, dict):
                 yield line, value
                 continue
             for item in value if isinstance(value, list) else [value]:

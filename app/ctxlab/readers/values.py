@@ -25,7 +25,7 @@ SHAPE_ERRORS = (InputError, ShapeError, msgspec.ValidationError, RecursionError)
 _MOST_TOKENS = 10**10
 _MOST_DOLLARS = 1e6
 _VERSION = re.compile(r"[0-9]{1,6}(\.[0-9]{1,6}){1,2}")
-_LAST_SECOND = 4_102_444_800  # the year 2100
+LAST_SECOND = 4_102_444_800  # the year 2100
 
 
 def checked(value: object, kind: type[T]) -> T:
@@ -141,10 +141,10 @@ def timestamp(value: object) -> float | None:
             seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
         elif isinstance(value, int | float | str):
             seconds = float(value)
-            while _LAST_SECOND < seconds < 1e20:
+            while LAST_SECOND < seconds < 1e20:
                 seconds /= 1000
         else:
             return None
     except (ValueError, OverflowError):
         return None
-    return seconds if 0 < seconds <= _LAST_SECOND else None
+    return seconds if 0 < seconds <= LAST_SECOND else None

@@ -83,6 +83,12 @@ def usage(value: object) -> Usage | None:
     return itemised(counters, web_searches=web_searches(fields))
 
 
+def is_one_request(fields: Json) -> bool:
+    """Whether a usage is that of the message alone, with no compaction, fallback or other step beside it."""
+    iterations = objects(fields.get("iterations"))
+    return not iterations or (len(iterations) == 1 and iterations[0].get("type") == "message")
+
+
 def as_billed(message: Json) -> Json:
     """A response under the model that answered it, with the refusal's category on each declined attempt."""
     fields = mapping(message.get("usage"))

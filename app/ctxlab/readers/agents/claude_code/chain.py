@@ -4,6 +4,7 @@ from collections.abc import Collection
 from operator import attrgetter
 
 from ctxlab.readers.agents.claude_code.links import billed_replies, link_compactions, preserved_rows
+from ctxlab.readers.agents.claude_code.ordering import request_time
 from ctxlab.readers.agents.claude_code.rows import Response, Row
 from ctxlab.readers.conversation import log_reply
 from ctxlab.readers.shapes import anthropic
@@ -12,8 +13,6 @@ from ctxlab.session.blocks import EditKind, Layer
 from ctxlab.session.model import GapKind
 from ctxlab.session.transcript import Author, LoggedCall, LoggedEdit, Piece, ThreadLog
 
-# The log has no request time. The last input stands in, unless the answer came much later.
-_LONGEST_WAIT_SECONDS = 120
 _INDEX = attrgetter("index")
 _RELOADED = "Files that Claude Code loaded again, which the log leaves out"
 
@@ -175,8 +174,7 @@ class ChainLogger:
         # Rows of one message agree on the input, and the largest output count is the final one.
         outputs = [part.usage.output if part.usage else -1 for part in responses]
         response = responses[outputs.index(max(outputs))]
-        answered, last_input_time = reply[0].time, max([0, *[row.time or 0 for row in inputs]])
-        time = answered and min(answered, max(last_input_time, answered - _LONGEST_WAIT_SECONDS))
+        time = reply[0].time and request_time(reply[0].time, max([0, *[row.time or 0 for row in inputs]]))
         summariser = anthropic.log_side_iterations(self._thread, response.raw_usage, response.model, time)
         pieces = [piece for row in reply for piece in row.pieces]
         call = log_reply(self._thread, pieces, response.model, response.usage, time, summariser)

@@ -1,98 +1,125 @@
-"""Decoding only what billing needs of Claude Code's commonest records. Any other record is decoded whole."""
+"""Decoding, in one go, only what billing needs of a file. It takes a plain file, and refuses any other."""
 
-from typing import Literal
+from datetime import datetime
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
-from msgspec import Raw, Struct, field
+from msgspec import Meta, Raw, Struct, field
 
-from ctxlab.readers.values import Json
+from ctxlab.readers.agents.claude_code.ordering import parents_first
+from ctxlab.readers.agents.claude_code.totals import Statement, read_statement
+from ctxlab.readers.source import Source
+
+MOST_BYTES = 2**27  # the file is in memory whole
+_NEED_LINKS = frozenset({"user", "assistant", "attachment", "system", "result"})
+_STATEMENT = "cost-state"
 
 
-class _Attachment(Struct, gc=False):
+class NotPlain(Exception):
+    """The session has something that only the whole reader knows the rule for."""
+
+
+class PlainBlock(Struct, gc=False):
+    """A block of a message. A tool result comes without its text."""
+
     type: str
+    id: str = ""
+    tool_use_id: str = ""
+    text: str | None = None
+    thinking: str = ""
+    input: Raw = Raw(b"null")
 
 
-class _Result(Struct, gc=False):
-    type: Literal["tool_result"]
-    tool_use_id: str
+class PlainMessage(Struct, gc=False):
+    """A message that was not refused."""
 
-
-class _Message(Struct, gc=False):
-    """All that `_assistant` in rows.py looks at. Its large values are decoded only when they are needed."""
-
-    content: Raw
+    content: list[PlainBlock] | str
     usage: Raw = Raw(b"null")
-    id: str | None = None
-    model: str | None = None
-    stop_reason: Literal["end_turn", "tool_use", "max_tokens"] | None = None
-    diagnostics: object = None
+    id: str = ""
+    model: str = ""
+    stop_reason: Literal["end_turn", "tool_use", "max_tokens", "stop_sequence", "pause_turn"] | None = None
 
 
 class PlainRecord(Struct, rename="camel", gc=False):
-    """A reply, a message of tool results, or a record that only links its neighbours."""
+    """One line of the log."""
 
-    type: Literal["assistant", "user", "attachment", "system", "progress", "file-history-snapshot"]
-    subtype: Literal["turn_duration", "stop_hook_summary"] | None = None
+    type: str
+    subtype: str = ""
     uuid: str = ""
     parent_uuid: str | None = ""
-    timestamp: str | None = None
+    logical_parent_uuid: str | None = None
+    timestamp: Annotated[datetime, Meta(tz=True)] | None = None
     session_id: str = ""
     agent_id: str = ""
     request_id: str = ""
     is_sidechain: bool = False
-    message: _Message | None = None
-    attachment: _Attachment | None = None
-    # A record that has any of these is not plain.
-    logical_parent_uuid: None = None
-    is_api_error_message: None = None
-    is_compact_summary: None = None
-    is_synthetic: None = None
+    message: PlainMessage | None = None
+    # A file that has either of these is not plain.
     cost: None = field(default=None, name="costUSD")
     parent_tool_use_id: None = field(default=None, name="parent_tool_use_id")
 
-
-class Plain(Struct, gc=False):
-    """A plain record with what its message holds."""
-
-    record: PlainRecord
-    reply: Json | None = None
-    results: list[_Result] | None = None
+    @property
+    def parent(self) -> str:
+        """Claude Code writes an error after the retry has succeeded, with the parent from before it."""
+        return "" if self.subtype == "api_error" else self.parent_uuid or self.logical_parent_uuid or ""
 
 
-_decode = msgspec.json.decode
-_decode_record = msgspec.json.Decoder(PlainRecord).decode
-_decode_results = msgspec.json.Decoder(list[_Result]).decode
+class PlainFile(NamedTuple):
+    """A file that holds one chain."""
+
+    records: list[PlainRecord]  # each once, and after its parent
+    agent_id: str  # empty for the main conversation
+    session_ids: set[str]
+    statements: list[tuple[Statement, str]]  # each with the id of the message before it
+
+    @property
+    def started(self) -> float:
+        return time.timestamp() if (time := self.records[0].timestamp) else 0
 
 
-class UsageDecoder:
-    """Decodes the lines of one file, in order."""
+_decode_lines = msgspec.json.Decoder(PlainRecord).decode_lines
 
-    def __init__(self) -> None:
-        self._usage_bytes, self._usage = Raw(), None
 
-    def decode(self, line: bytes) -> object:
-        """A Plain if the line holds one, or else all of its JSON."""
-        try:
-            record = _decode_record(line)
-            kind, message, attachment = record.type, record.message, record.attachment
-            if kind == "assistant":
-                return Plain(record, self._reply(message)) if message else _decode(line)
-            if kind == "user":
-                return Plain(record, None, _decode_results(message.content)) if message else _decode(line)
-            if not attachment or (record.uuid and attachment.type != "queued_command"):
-                return Plain(record)
-        except msgspec.DecodeError:
-            pass
-        return _decode(line)
+def read_plain(source: Source) -> PlainFile:
+    """Raises NotPlain unless the file is undamaged JSON Lines of one chain, with an id on every message."""
+    try:
+        data = source.path.read_bytes() if source.path.stat().st_size <= MOST_BYTES else b""
+        written = _decode_lines(data)
+    except (OSError, ValueError, RecursionError) as error:
+        raise NotPlain from error
+    linked: dict[str, PlainRecord] = {}
+    others, unseen_parents = set[str](), set[str | None]()
+    for record in written:
+        if not record.uuid:
+            others.add(record.type)
+        elif record.uuid not in linked:  # a resumed session writes its history again
+            if record.parent_uuid not in linked:
+                unseen_parents.add(record.parent)
+            linked[record.uuid] = record
+    records = list(linked.values())
+    agents = {record.agent_id or None if record.is_sidechain else "" for record in records}
+    if len(agents) != 1 or (agent_id := agents.pop()) is None or others & _NEED_LINKS:
+        raise NotPlain
+    if not linked.keys().isdisjoint(unseen_parents):
+        records = parents_first(records)
+    statements = _statements(data, written, linked) if _STATEMENT in {each.type for each in written} else []
+    return PlainFile(records, agent_id, {record.session_id for record in records}, statements)
 
-    def _reply(self, message: _Message) -> Json:
-        if message.usage != self._usage_bytes:  # each row of a reply repeats it
-            self._usage, self._usage_bytes = _decode(message.usage), message.usage
-        return {
-            "id": message.id,
-            "model": message.model,
-            "content": _decode(message.content),
-            "usage": self._usage,
-            "stop_reason": message.stop_reason,
-            "diagnostics": message.diagnostics,
-        }
+
+def _statements(
+    data: bytes, written: list[PlainRecord], linked: dict[str, PlainRecord]
+) -> list[tuple[Statement, str]]:
+    lines = data.splitlines()
+    if len(lines) != len(written):
+        raise NotPlain
+    found, time, message_id = [], None, ""
+    for line, record in zip(lines, written, strict=True):
+        if linked.get(record.uuid, record) is record:
+            time = record.timestamp or time
+            if record.type == _STATEMENT:
+                found.append(
+                    (read_statement(msgspec.json.decode(line), time and time.timestamp()), message_id)
+                )
+            elif record.message and record.message.model not in ("", "<synthetic>"):
+                message_id = record.message.id
+    return found

@@ -1,10 +1,13 @@
 """A Claude Code session with its sub-agents: inline, beside the file, or in `<session>/subagents/`."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from ctxlab.readers.agents.claude_code.chain import Billed, ChainLogger
+from ctxlab.readers.agents.claude_code.plain_calls import log_plain_calls
+from ctxlab.readers.agents.claude_code.plain_records import NotPlain, PlainFile, read_plain
 from ctxlab.readers.agents.claude_code.rows import Row, read_rows
 from ctxlab.readers.agents.claude_code.side_calls import SIDE_CALLS, log_side_calls
 from ctxlab.readers.agents.claude_code.subagents import link_subagents
@@ -17,9 +20,11 @@ from ctxlab.readers.agents.relatives import (
     session_folders,
     session_ids,
 )
+from ctxlab.readers.notices import NoticeCollector
 from ctxlab.readers.reader import Reader, Runs
 from ctxlab.readers.source import Source
-from ctxlab.readers.values import mapping
+from ctxlab.readers.totals import usage_of
+from ctxlab.readers.values import SHAPE_ERRORS, mapping
 from ctxlab.session.blocks import EditKind, Layer
 from ctxlab.session.companions import CompanionPattern
 from ctxlab.session.model import ThreadKind
@@ -56,6 +61,9 @@ def _is_part(source: Source) -> bool:
 
 
 def _read(source: Source, run: int) -> Runs:
+    if source.usage_only:
+        with suppress(NotPlain, *SHAPE_ERRORS):
+            return Runs(_read_plain(source))
     log = read_rows(source)
     chains = dict(sorted(log.chains.items(), key=lambda item: item[0] != ""))
     is_session = any(row.response for row in chains.get("", ()))
@@ -79,10 +87,7 @@ def _read(source: Source, run: int) -> Runs:
         logger.log_calls() if source.usage_only else logger.log()
         calls_so_far |= {row: number for number, reply in enumerate(logger.replies, 1) for row in reply}
     if is_session:
-        for folder in _own_folders(source, log.session_ids):
-            if side_calls := source.beside(f"{folder.name}/{SIDE_CALLS}"):
-                with optional_subagent(source):
-                    log_side_calls(side_calls, threads[""])
+        _log_side_calls(source, log.session_ids, threads[""])
         statements = [replace(each, replies=calls_so_far.get(reply, 0)) for each, reply in log.statements]
         use_statements(transcript, statements, source.notices)
     if not source.usage_only:
@@ -90,6 +95,37 @@ def _read(source: Source, run: int) -> Runs:
         link_subagents(transcript, chains, threads, workflows)
         transcript.model_windows = model_windows(log, transcript)
     return Runs(transcript)
+
+
+def _read_plain(source: Source) -> Transcript:
+    """Only the calls of a session whose files are all plain, in a quarter of the time."""
+    own, transcript, billed = read_plain(source), Transcript(), Billed()
+    numbers = log_plain_calls(own.records, main := transcript.thread(), billed)
+    if not main.calls:
+        raise NotPlain
+    if own.agent_id:
+        return transcript
+    files: dict[str, PlainFile] = {}
+    for side_file in _subagent_files(source, own.session_ids):
+        file = read_plain(side_file)
+        files.setdefault(file.agent_id or side_file.stem.removeprefix("agent-"), file)
+    for file in sorted(files.values(), key=lambda file: file.started):
+        log_plain_calls(file.records, transcript.thread(ThreadKind.SUBAGENT, main), billed)
+    _log_side_calls(source, own.session_ids, main)
+    if own.statements:
+        logged = usage_of(transcript.calls())
+        statements = [replace(each, replies=numbers.get(before, 0)) for each, before in own.statements]
+        use_statements(transcript, statements, NoticeCollector(source.path))
+        if usage_of(transcript.calls()) != logged:
+            raise NotPlain  # the output that the calls lack is shared by the lengths of their whole replies
+    return transcript
+
+
+def _log_side_calls(source: Source, ids: set[str], main: ThreadLog) -> None:
+    for folder in _own_folders(source, ids):
+        if side_calls := source.beside(f"{folder.name}/{SIDE_CALLS}"):
+            with optional_subagent(source):
+                log_side_calls(side_calls, main)
 
 
 def _role(agent_id: str, rows: list[Row]) -> tuple[ThreadKind, str]:

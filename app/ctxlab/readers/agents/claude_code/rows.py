@@ -8,7 +8,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from ctxlab.readers.agents.claude_code.attachments import attachment_pieces
-from ctxlab.readers.agents.claude_code.plain_records import Plain, UsageDecoder
+from ctxlab.readers.agents.claude_code.ordering import parents_first
 from ctxlab.readers.agents.claude_code.queue import Queue
 from ctxlab.readers.agents.claude_code.totals import Statement, read_statement
 from ctxlab.readers.agents.injected import as_injected
@@ -46,7 +46,6 @@ _COPIES = frozenset(
     | {"api-request", "api-request-shape", "api-request-blob"}
 )
 _STATEMENTS = ("cost-state", "result")
-_RESULT = (Layer.TOOL_RESULTS, Author.TOOL)
 _SUMMARY_OPENING = "This session is being continued from a previous conversation"
 # In rising order of preference.
 _TITLE_KEYS = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "customTitle"}
@@ -140,12 +139,8 @@ class LogFile:
 def read_rows(source: Source) -> LogFile:
     """Read a file into chains of rows, each row after its parent."""
     reader = _RowReader(source)
-    records = source.items_decoded_by(UsageDecoder().decode) if source.usage_only else source.items()
-    for index, (line, record) in enumerate(records):
-        if isinstance(record, Plain):
-            reader.take_plain(index, line, record)
-        else:
-            reader.take(index, line, record)
+    for index, (line, record) in enumerate(source.items()):
+        reader.take(index, line, record)
     return reader.finished()
 
 
@@ -190,33 +185,15 @@ class _RowReader:
             self._last_reply[chain].recaps += (len(string(record.get("content"))),)
         self._add(row, chain, string(record.get("sessionId")))
 
-    def take_plain(self, index: int, line: int, plain: Plain) -> None:
-        """What `take` does, as far as it bears on the calls. Tool results come without their text."""
-        record = plain.record
-        if (uuid := record.uuid) in self._chain_of:
-            return
-        is_root = record.parent_uuid is None and bool(uuid) and plain.reply is None
-        row = Row(index, uuid, record.parent_uuid or "", is_root, timestamp(record.timestamp))
-        self._log.time = row.time or self._log.time
-        if plain.results:
-            row.pieces = [Piece(*_RESULT, tool_id=result.tool_use_id) for result in plain.results]
-        elif plain.reply is not None:
-            try:
-                _assistant(row, {"message": plain.reply, "requestId": record.request_id}, self._response)
-            except Exception as error:
-                self._source.skipped(line, error)
-        if uuid or row.pieces or row.response:
-            chain = self._sidechain(record.agent_id, row, is_root) if record.is_sidechain else ""
-            self._add(row, chain, record.session_id)
-
     def finished(self) -> LogFile:
         log = self._log
         if not log.logs_attachments:
             self._queue.add_to_results()
-        log.chains = {key: _parents_first(rows) for key, rows in self._chains.items()}
+        log.chains = {key: parents_first(rows) for key, rows in self._chains.items()}
         for rows in log.chains.values():
-            for previous, row in pairwise(rows):
-                row.previous = previous
+            for index, (previous, row) in enumerate(pairwise([None, *rows])):
+                assert row is not None
+                row.index, row.previous = index, previous
         log.title = next(filter(None, map(self._titles.get, reversed(_TITLE_KEYS))), "")
         return log
 
@@ -233,31 +210,6 @@ class _RowReader:
             self._last_reply[chain], self._response = row, row.response
         self._chains[chain].append(row)
         self._log.session_ids.add(session_id)
-
-
-def _parents_first(rows: list[Row]) -> list[Row]:
-    """File order, except that a row written just before its parent follows it."""
-    unplaced = {row.uuid for row in rows if row.uuid}
-    waiting: dict[str, list[Row]] = {}
-    ordered: list[Row] = []
-    for row in rows:
-        if row.parent in unplaced:
-            waiting.setdefault(row.parent, []).append(row)
-            continue
-        if not waiting:
-            ordered.append(row)
-            unplaced.discard(row.uuid)
-            continue
-        ready = [row]
-        while ready:
-            ordered.append(placed := ready.pop())
-            unplaced.discard(placed.uuid)
-            ready += reversed(waiting.pop(placed.uuid, []))
-    if waiting:
-        return rows  # the links make a loop, so only the file's order is left
-    for index, row in enumerate(ordered):
-        row.index = index
-    return ordered
 
 
 def _is_bookkeeping(kind: str) -> bool:
