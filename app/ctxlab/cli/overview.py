@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ctxlab.levers.policy import Policy
     from ctxlab.overview.spend import By, DateRange
     from ctxlab.overview.tasks import Step
+    from ctxlab.storage.file_workers import FileWorkers
     from ctxlab.storage.unread import Unread
 
 EMPTY_LIBRARY = "The library is empty. Fill it with `ctxlab import PATH`, or give a PATH here."
@@ -61,12 +62,16 @@ def overview(
 
     It works on the library, or on the logs in PATH, which it does not import.
     """
-    with collector_stopped():
-        from ctxlab.overview.spend import By, DateRange
+    from ctxlab.storage.billing_workers import billing_workers
 
     if as_json and page:
         raise InputError("Choose either --json or -o.")
-    report = (_totals if totals else _whole)(paths, DateRange(since, until), By(by) if by else None)
+    with billing_workers(paths if totals else ()) as workers:
+        with collector_stopped():
+            from ctxlab.overview.spend import By, DateRange
+
+        view = DateRange(since, until), By(by) if by else None
+        report = _totals(paths, *view, workers) if totals else _whole(paths, *view)
     if as_json:
         click.echo(json.dumps(report.to_dict(), separators=(",", ":")))
         for note in report.notes:
@@ -144,23 +149,25 @@ def _whole(paths: Sequence[Path], days: "DateRange", by: "By | None") -> "Overvi
         return OverviewReport(spend, by, actions_for(gathered, spend, executor, show_step), gathered.unread)
 
 
-def _totals(paths: Sequence[Path], days: "DateRange", by: "By | None") -> "OverviewReport":
-    ledgers, unread = _logged_usage(paths) if paths else _stored_usage()
+def _totals(
+    paths: Sequence[Path], days: "DateRange", by: "By | None", workers: "FileWorkers"
+) -> "OverviewReport":
     from ctxlab.export.overview_report import OverviewReport
     from ctxlab.overview.spend import Spend
 
+    ledgers, unread = _logged_usage(paths, workers) if paths else _stored_usage()
     check_found(paths, ledgers, unread)
     return OverviewReport(Spend(ledgers, days), by, None, unread)
 
 
-def _logged_usage(paths: Sequence[Path]) -> tuple[list["Ledger"], "Unread"]:
+def _logged_usage(paths: Sequence[Path], workers: "FileWorkers") -> tuple[list["Ledger"], "Unread"]:
     with collector_stopped():
         from ctxlab.overview.usage import usage_ledgers
         from ctxlab.storage.billing import billed_sessions
         from ctxlab.storage.unread import Unread
 
     unread = Unread()
-    return usage_ledgers(billed_sessions(paths, unread)), unread
+    return usage_ledgers(billed_sessions(paths, unread, workers)), unread
 
 
 def _stored_usage() -> tuple[list["Ledger"], "Unread"]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ctxlab.measure.call_models import CallModels, billed_logs
+from ctxlab.measure.call_models import CallModels
 from ctxlab.measure.features import FeatureExtractor
 from ctxlab.measure.fit import SizeFit
 from ctxlab.measure.gaps import gaps_of, stated_total
@@ -22,7 +22,7 @@ from ctxlab.session.collector import collector_paused
 from ctxlab.session.model import Session, Thread, ThreadKind
 from ctxlab.session.notices import Notice, NoticeKind
 from ctxlab.session.text import TextStore, Trace
-from ctxlab.session.transcript import Author, LoggedEdit, Piece, ThreadLog, Transcript
+from ctxlab.session.transcript import Author, LoggedEdit, Piece, ThreadLog, Transcript, billed_logs
 
 # It outlives one call, so that reading a grown log again counts only the new text.
 _TOKENS = TokenCounts()

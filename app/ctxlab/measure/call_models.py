@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ctxlab.measure.recorded_rates import Billed, at_recorded_rates, at_total_cost
 from ctxlab.providers.prices import PriceList, Quote, fit_window, peak_prompts, tool_fee
-from ctxlab.session.model import Thread, ThreadKind, Usage, total_usage
+from ctxlab.session.model import Thread, Usage, total_usage
 from ctxlab.session.model_spec import ModelSpec, Tiers, Variant
 from ctxlab.session.notices import Notice, NoticeKind
 from ctxlab.session.transcript import LoggedCall, ModelTotal, ThreadLog, Transcript
@@ -74,19 +74,6 @@ class CallModels:
         """The same, each with a window that holds its largest prompt."""
         peaks = peak_prompts(threads)
         return tuple(fit_window(spec, peaks[number]) for number, spec in enumerate(self.priced()))
-
-
-def billed_logs(transcript: Transcript, assumed_model: str) -> list[ThreadLog]:
-    """The threads that made calls, the main one first.
-
-    A call that names no model gets its neighbour's, or else the one that the user gave.
-    """
-    logs = [log for log in transcript.threads if log.calls]
-    for log in logs:
-        model = next((call.model for call in log.calls if call.model), assumed_model)
-        for call in log.calls:
-            call.model = model = call.model or model
-    return sorted(logs, key=lambda log: log.kind is not ThreadKind.MAIN)
 
 
 def tool_fees(call: LoggedCall) -> float:

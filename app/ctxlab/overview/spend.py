@@ -109,7 +109,7 @@ class Spend:
         self.synthetic_left_out, ledgers = len(ledgers) - len(real), real
         self.ledgers = sorted(ledgers, key=lambda ledger: ledger.ended)
         self.days = days
-        self._all = calls = np.concatenate([np.zeros(0, CALL), *(each.calls for each in self.ledgers)])
+        self._all = calls = np.frombuffer(b"".join([each.calls.tobytes() for each in self.ledgers]), CALL)
         self._owner = np.repeat(np.arange(len(self.ledgers)), [len(each.calls) for each in self.ledgers])
         started = np.array([each.started for each in self.ledgers])[self._owner]
         day = _local_days(np.where(np.isnan(calls["time"]), started, calls["time"]))

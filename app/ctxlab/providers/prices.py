@@ -21,6 +21,7 @@ MOST_RATE = 100_000
 Rate = Annotated[float, Meta(ge=0, le=MOST_RATE)]
 _PRICE_FIELDS = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok", "output_mtok")
 _FEE_FIELDS = {"web_search": "web_searches_kcount", "file_search": "storage_searches_kcount"}
+_PRICES_HOLD_SECONDS = 1800  # every listed price starts and ends on the hour or the half hour
 _LONG_WINDOW = 1_000_000
 _GPT_INPUT_LIMITS = {400_000: 272_000, 1_050_000: 922_000}  # the listed windows include 128k of output
 
@@ -75,6 +76,7 @@ class PriceList:
     def __init__(self, own: Mapping[str, OwnRates]) -> None:
         self._own = own
         self._quoted: dict[tuple[object, ...], Quote] = {}
+        self._recent: dict[tuple[str, float, Variant, str], Quote] = {}
 
     def spec(self, model: str, time: float | None, variant: Variant = ()) -> ModelSpec:
         """The model's rates and window for a call at that time, or today, under those conditions."""
@@ -82,7 +84,15 @@ class PriceList:
 
     def quote(self, model: str, time: float | None, variant: Variant = (), host: str = "") -> Quote:
         """What `spec` gives, with its doubts. `host` is who served the call, where the log says."""
-        found, when = listing_at(host, model), _moment(time)
+        if time is None:
+            return self._quote_on(model, _moment(time), variant, host)
+        key = model, time // _PRICES_HOLD_SECONDS, variant, host
+        if (quote := self._recent.get(key)) is None:
+            quote = self._recent[key] = self._quote_on(model, _moment(time), variant, host)
+        return quote
+
+    def _quote_on(self, model: str, when: datetime, variant: Variant, host: str) -> Quote:
+        found = listing_at(host, model)
         period = id(found.info.get_prices(when)) if found and found.info else None
         key = (
             model,

@@ -64,7 +64,7 @@ def count_words(words: list[bytes]) -> Ints:
     tokens = encoding().encode_to_numpy(
         _BREAK.encode().join([b"", *words, b""]).decode(), allowed_special="all"
     )
-    breaks = (tokens == _BREAK_TOKEN).nonzero()[0]
+    breaks: Ints = (tokens == _BREAK_TOKEN).nonzero()[0]
     return breaks[1:] - breaks[:-1] - 1
 
 

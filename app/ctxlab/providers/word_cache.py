@@ -47,7 +47,8 @@ class WordCache:
         keys = bytes_at(data, starts, _KEY_BYTES) & _KEPT.take(lengths, axis=0)
         keys[:, 1] |= lengths.view(np.uint64) << _LENGTH_SHIFT
         slots = ((keys[:, 0] * _MIX ^ keys[:, 1]) * _MIX >> self._shift).view(np.int64)
-        counts, is_long = self._counts.take(slots).astype(np.int64), lengths == _TOO_LONG
+        counts: Ints = self._counts.take(slots).astype(np.int64)
+        is_long = lengths == _TOO_LONG
         missed = (_differ(self._keys.take(slots, axis=0), keys) | is_long).nonzero()[0]
         # One of the missed words gets each slot, and is counted for all its copies.
         self._claims[slots[missed]] = missed

@@ -2,10 +2,12 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 from pathlib import Path, PureWindowsPath
 
 from ctxlab.readers.source import Source
 from ctxlab.readers.values import mapping, string
+from ctxlab.session.folder_memory import remembered
 
 # Where agents and their users keep git worktrees. The first that matches names the project.
 _WORKTREE_LAYOUTS = tuple(
@@ -26,7 +28,7 @@ def project_of(source: Source) -> str:
     for item in source.head_items:
         for fields in (item, mapping(item.get("payload")), mapping(item.get("info"))):
             if folder := string(fields.get("cwd") or fields.get("directory")):
-                return project_in(folder)
+                return remembered((project_in, folder), partial(project_in, folder))
     folder_path = source.path.parent
     return (folder_path.parent if folder_path.name == "chats" else folder_path).name
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from pathlib import Path
 from stat import S_ISREG
 
@@ -158,7 +159,7 @@ def _title(source: Source, transcript: Transcript) -> str:
 
 def reader_for(source: Source) -> Reader | None:
     """The first reader that recognises the file. One that has a bug is passed over, with a notice."""
-    for reader in sorted(READERS, key=lambda reader: not reader.is_binary):
+    for reader in sorted(READERS, key=attrgetter("is_binary"), reverse=True):
         if not (reader.is_binary or source.head):
             return None
         try:
@@ -178,6 +179,8 @@ def reader_for(source: Source) -> Reader | None:
 def _settle_usage(transcript: Transcript) -> None:
     """Some LiteLLM versions leave cache writes out of the prompt. One such call gives the file away."""
     counted = [(call, call.usage) for call in transcript.calls() if call.usage]
+    if not [usage for _, usage in counted if usage.prompt < usage.cache_read + usage.cache_write]:
+        return
     writes_left_out = any(usage.cache_read <= usage.prompt < usage.cached for _, usage in counted)
     for call, usage in counted:
         prompt = usage.prompt + usage.cache_write if writes_left_out else usage.prompt

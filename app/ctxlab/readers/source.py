@@ -15,9 +15,10 @@ from ctxlab.readers.notices import NoticeCollector, because_of_bug
 from ctxlab.readers.values import SHAPE_ERRORS, Json, ShapeError, mapping
 from ctxlab.session.bugs import survive_bug
 from ctxlab.session.errors import InputError
+from ctxlab.session.folder_memory import remembered
 from ctxlab.session.notices import NoticeKind
 
-_HEAD_RECORDS, _SHORT_HEAD = 200, 8
+_HEAD_RECORDS = 200
 _FIRST_BYTES = 4096
 _MESSAGE_OR_USAGE = re.compile(
     r"messages?|content|text|parts|summary|input|output|arguments|.*(usage|tokens|cost|costusd)", re.I
@@ -49,7 +50,7 @@ class Source:
     def first_bytes(self) -> bytes:
         """The start of the file as it is on disk, by which a binary format is recognised."""
         try:
-            with self.path.open("rb") as file:
+            with self.path.open("rb", buffering=0) as file:
                 return file.read(_FIRST_BYTES)
         except OSError as error:
             raise _unreadable(self.path, error) from error
@@ -59,9 +60,11 @@ class Source:
         """The first records. A file that is one document has one."""
         problems = _HeldBack(partial(self.notices.at, self.path))
         records = self._read(problems.warn, self._progress)
-        head = list(islice(records, _SHORT_HEAD))
-        if not any(_is_own_turn(value, self.stem) for _, value in head):
-            head += islice(records, _HEAD_RECORDS - len(head))
+        head, stem = [], self.stem
+        for record in islice(records, _HEAD_RECORDS):
+            head.append(record)
+            if _is_own_turn(record[1], stem):
+                break
         if self._document:  # it is parsed only this once
             problems.release()
         elif not problems.held:  # or else the lines are read again, if the file belongs to the trace
@@ -136,7 +139,7 @@ class Source:
     def beside(self, name: str | Path) -> "Source | None":
         """Another file of this trace, by its path from this file's folder, which it may not leave."""
         try:
-            folder = self.path.parent.resolve()
+            folder = remembered((self.path.parent, "resolved"), self.path.parent.resolve)
             path = (folder / name).resolve()
             if path.is_relative_to(folder) and path.is_file():
                 return Source(path, self.notices, usage_only=self.usage_only)

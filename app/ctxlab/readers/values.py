@@ -22,7 +22,7 @@ class ShapeError(ValueError):
 
 # All that a bad file may raise. An InputError has a message for the user; the rest mean a malformed record.
 SHAPE_ERRORS = (InputError, ShapeError, msgspec.ValidationError, RecursionError)
-_MOST_TOKENS = 10**10
+MOST_TOKENS = 10**10
 _MOST_DOLLARS = 1e6
 _VERSION = re.compile(r"[0-9]{1,6}(\.[0-9]{1,6}){1,2}")
 LAST_SECOND = 4_102_444_800  # the year 2100
@@ -93,7 +93,7 @@ def count(value: object) -> int:
     """A token count; a missing one is 0. OpenTelemetry writes counts as strings."""
     if value is None:
         return 0
-    if type(value) is int and 0 <= value <= _MOST_TOKENS:
+    if type(value) is int and 0 <= value <= MOST_TOKENS:
         return value
     if isinstance(value, bool) or not isinstance(value, int | float | str):
         raise ShapeError("a token count is not a number")
@@ -101,7 +101,7 @@ def count(value: object) -> int:
         number = int(value)
     except (ValueError, OverflowError) as error:
         raise ShapeError("a token count is not a whole number") from error
-    if not 0 <= number <= _MOST_TOKENS:
+    if not 0 <= number <= MOST_TOKENS:
         raise ShapeError("a token count is out of range")
     return number
 

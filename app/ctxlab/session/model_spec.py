@@ -60,4 +60,7 @@ class LeftOutModel(ModelSpec, frozen=True):
 
 def rates_at(tiers: Tiers, prompt: int) -> Rates:
     """The rates of the tier that a prompt of this size falls in."""
-    return next(rates for start, rates in reversed(tiers) if prompt > start or not start)
+    for start, rates in reversed(tiers):
+        if prompt > start:
+            return rates
+    return tiers[0][1]

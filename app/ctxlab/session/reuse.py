@@ -1,13 +1,15 @@
 """Where each distinctive string stands in a session. Strings are serial numbers here."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
-Int32s = NDArray[np.int32]
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Int32s: TypeAlias = "NDArray[np.int32]"
 NOT_IN_TEXT = 2**31 - 1  # the `edge` of a string that is only in its block's label
 
 # Bits of Copies.flags
@@ -54,11 +56,11 @@ class ThreadStrings(Struct, frozen=True):
 
     @property
     def copies(self) -> Copies:
-        return Copies(*np.frombuffer(self.packed_copies, "<i4").reshape(len(Copies._fields), -1))
+        return Copies(*_columns(self.packed_copies, len(Copies._fields)))
 
     @property
     def uses(self) -> Uses:
-        return Uses(*np.frombuffer(self.packed_uses, "<i4").reshape(len(Uses._fields), -1))
+        return Uses(*_columns(self.packed_uses, len(Uses._fields)))
 
 
 class ReuseIndex(Struct, frozen=True):
@@ -69,3 +71,9 @@ class ReuseIndex(Struct, frozen=True):
 
     def of_thread(self, thread: int) -> ThreadStrings:
         return self.threads[thread] if thread < len(self.threads) else ThreadStrings()
+
+
+def _columns(packed: bytes, count: int) -> Int32s:
+    import numpy as np  # late, since a worker that only reads usage has no use for it
+
+    return np.frombuffer(packed, "<i4").reshape(count, -1)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from msgspec import Struct
+
 from ctxlab.session.blocks import EditKind, Layer
 from ctxlab.session.items import Entry
 from ctxlab.session.model import Gap, GapKind, Miss, StatedTotal, ThreadKind, Usage
@@ -24,8 +26,7 @@ class Author(Enum):
     OTHER = auto()  # sent as logged, but no user turn: a system prompt, another agent's message
 
 
-@dataclass(slots=True)
-class Piece:
+class Piece(Struct, gc=False):
     """The text of one block."""
 
     layer: Layer
@@ -63,8 +64,7 @@ class ModelTotal:
     web_searches: int = 0
 
 
-@dataclass(slots=True)
-class LoggedCall:
+class LoggedCall(Struct, gc=False):
     """One model call as the trace records it. `reply` holds the ids of the pieces that it wrote."""
 
     model: str
@@ -81,7 +81,7 @@ class LoggedCall:
     @property
     def tool_uses(self) -> dict[str, int]:
         """How often the call used each tool that the provider runs for a fee."""
-        searches = self.usage.web_searches if isinstance(self.usage, ItemisedUsage) else 0
+        searches = self.usage.web_searches if type(self.usage) is ItemisedUsage else 0
         if not (searches or self.server_tools):
             return {}
         uses = {tool: self.server_tools.count(tool) for tool in self.server_tools}
@@ -89,15 +89,15 @@ class LoggedCall:
 
     @property
     def cache_unknown(self) -> bool:
-        return isinstance(self.usage, ItemisedUsage) and self.usage.cache_unknown
+        return type(self.usage) is ItemisedUsage and self.usage.cache_unknown
 
     @property
     def reasoning(self) -> int:
-        return min(self.usage.reasoning, self.usage.output) if isinstance(self.usage, ItemisedUsage) else 0
+        return min(self.usage.reasoning, self.usage.output) if type(self.usage) is ItemisedUsage else 0
 
     @property
     def cost(self) -> float:
-        return self.usage.cost if isinstance(self.usage, ItemisedUsage) else 0
+        return self.usage.cost if type(self.usage) is ItemisedUsage else 0
 
 
 @dataclass(slots=True)
@@ -149,8 +149,8 @@ class ThreadLog:
         call = LoggedCall(model, usage, time, [])
         self.steps.append(call)
         self.calls.append(call)
-        call.reply = self.add(reply)
-        call.server_tools = tuple(filter(None, [self.transcript.pieces[i].server_tool for i in call.reply]))
+        call.reply = self.add(reply := list(reply))
+        call.server_tools = tuple([piece.server_tool for piece in reply if piece.server_tool])
         return call
 
     def unlogged_call(self, kind: GapKind, reply_chars: int) -> None:
@@ -236,3 +236,16 @@ class Transcript:
         start = len(self.pieces)
         self.pieces.extend(pieces)
         return list(range(start, len(self.pieces)))
+
+
+def billed_logs(transcript: Transcript, assumed_model: str) -> list[ThreadLog]:
+    """The threads that made calls, the main one first.
+
+    A call that names no model gets its neighbour's, or else the one that the user gave.
+    """
+    logs = [log for log in transcript.threads if log.calls]
+    for log in logs:
+        model = next((call.model for call in log.calls if call.model), assumed_model)
+        for call in log.calls:
+            call.model = model = call.model or model
+    return sorted(logs, key=lambda log: log.kind is not ThreadKind.MAIN)

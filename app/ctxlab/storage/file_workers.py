@@ -4,7 +4,9 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
+from importlib import import_module
+from pathlib import Path
 from typing import Any, TypeVar
 
 from ctxlab.session.collector import collector_paused
@@ -18,14 +20,17 @@ Result = TypeVar("Result")
 BATCH_BYTES = 3_000_000
 LEAST_BYTES = 30_000  # what a file counts for, since even an empty one takes some time
 _SWITCH_SECONDS = 0.0002
-_QUEUED_BATCHES = 3  # for each worker, so that none runs dry while this process is busy
 
 
 class FileWorkers(AbstractContextManager["FileWorkers"]):
     """This process, and a pool for the other cores that starts only when there is enough to do."""
 
-    def __init__(self, pool_from_bytes: int, jobs: int | None = None) -> None:
-        """`pool_from_bytes` is the size of the files from which another process pays for its start."""
+    def __init__(self, pool_from_bytes: int, jobs: int | None = None, queued_batches: int = 3) -> None:
+        """`pool_from_bytes` is the size of the files from which another process pays for its start.
+
+        Each worker has `queued_batches` waiting, so that it does not run dry while this process is busy.
+        """
+        self._queued_batches = queued_batches
         self._pool_from_bytes, self._others = pool_from_bytes, (jobs or CORES) - 1
         self._pool: Pool | None = None
         self._run: Callable[..., list[Any]] = remembering_folders(_run)
@@ -34,7 +39,19 @@ class FileWorkers(AbstractContextManager["FileWorkers"]):
     def __exit__(self, *_: object) -> None:
         if self._pool:
             self._pool.kill()
+            self._pool = None
             sys.setswitchinterval(self._switch_interval)
+
+    def start_for(self, paths: Iterable[Path], module: str) -> None:
+        """Start the workers now if these folders hold enough, and have them load a module."""
+        total = 0
+        for size in _sizes(paths):
+            if (total := total + size) >= self._others * self._pool_from_bytes:
+                break
+        self._start(total // self._pool_from_bytes)
+        if pool := self._pool:
+            for _ in range(self._others):
+                pool.submit(_load, module)
 
     def each(
         self, task: Callable[[Item], Result], items: Sequence[Item], sizes: Sequence[int]
@@ -42,19 +59,21 @@ class FileWorkers(AbstractContextManager["FileWorkers"]):
         """The task's result for each item, a batch at a time. `sizes` gives the bytes that each must read."""
         sizes = [max(size, LEAST_BYTES) for size in sizes]
         waiting = deque(_batches(items, sizes))
-        others = min(self._others, len(waiting) - 1, sum(sizes) // self._pool_from_bytes)
-        if self._pool is None and others > 0:
-            self._pool, self._others = Pool(others), others
-            # A worker waits while a thread here reads its result, and that thread waits for each 64 kB.
-            sys.setswitchinterval(_SWITCH_SECONDS)
+        self._start(min(len(waiting) - 1, sum(sizes) // self._pool_from_bytes))
         try:
             yield from self._in_order(task, waiting)
         except BrokenExecutor as error:
             raise InputError("A worker process ended, perhaps for lack of memory.") from error
 
+    def _start(self, most: int) -> None:
+        if self._pool is None and (others := min(self._others, most)) > 0:
+            self._pool, self._others = Pool(others), others
+            # A worker waits while a thread here reads its result, and that thread waits for each 64 kB.
+            sys.setswitchinterval(_SWITCH_SECONDS)
+
     def _in_order(self, task: Callable[[Item], Result], waiting: deque[list[Item]]) -> Iterator[list[Result]]:
         begun: deque[Future[list[Result]]] = deque()
-        most_queued = _QUEUED_BATCHES * self._others if self._pool else 0
+        most_queued = self._queued_batches * self._others if self._pool else 0
         most_begun = 8 + 2 * most_queued  # results wait in memory for their turn
         while begun or waiting:
             is_idle = not (begun and begun[0].done())
@@ -75,6 +94,17 @@ class FileWorkers(AbstractContextManager["FileWorkers"]):
                 own_result.set_result(self._run(task, own))
             else:
                 yield begun.popleft().result()
+
+
+def _sizes(paths: Iterable[Path]) -> Iterator[int]:
+    """The bytes of each JSON Lines file in some folders. It is only a guess, so a fault just ends it."""
+    with suppress(OSError, ValueError):
+        yield from (file.stat().st_size for path in paths for file in path.rglob("*.jsonl"))
+
+
+def _load(module: str) -> None:
+    with collector_paused():
+        import_module(module)
 
 
 def _batches(items: Iterable[Item], sizes: Iterable[int]) -> Iterator[list[Item]]:

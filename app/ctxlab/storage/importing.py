@@ -15,7 +15,6 @@ from sqlite_utils import Database
 from ctxlab.readers.source import Source
 from ctxlab.session.assumptions import Assumptions, OpenRequest
 from ctxlab.session.errors import InputError
-from ctxlab.storage.billing import billed_run
 from ctxlab.storage.file_workers import FileWorkers
 from ctxlab.storage.fingerprints import Fingerprinter
 from ctxlab.storage.home import library_file
@@ -29,6 +28,7 @@ from ctxlab.storage.load_result import ignore_progress, relevant
 from ctxlab.storage.serialization.encode import writable
 from ctxlab.storage.trace_files import TraceFile, count_runs, examine, find_trace_files
 from ctxlab.storage.unread import Unread
+from ctxlab.storage.usage_runs import usage_run
 
 POOL_FROM_BYTES = 8_000_000
 COMMIT_SECONDS = 1
@@ -245,6 +245,6 @@ def _prepared(task: _Task, earlier: Earlier | None = None) -> _Done:
 def _fingerprints(file: TraceFile) -> list[int]:
     """Those of the calls in a file of one run. None if it has more, or a fault for the import to tell."""
     with suppress(InputError):
-        session, runs = billed_run(file, 1, {}, Source(file.path, usage_only=True))
-        return [call.fingerprint for call in session.calls] if runs == 1 else []
+        run, runs = usage_run(file, 1, Source(file.path, usage_only=True))
+        return run.fingerprints if runs == 1 else []
     return []

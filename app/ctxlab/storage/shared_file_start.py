@@ -18,9 +18,15 @@ def is_shared_file(path: Path) -> bool:
         if not path.is_file():
             return False
         with path.open("rb") as file:
-            head = file.read(_HEAD_BYTES)
-        if head.startswith(GZIP):
-            head = zlib.decompressobj(31).decompress(head, 64)
-    except (OSError, zlib.error):
+            return starts_shared_file(file.read(_HEAD_BYTES))
+    except OSError:
+        return False
+
+
+def starts_shared_file(head: bytes) -> bool:
+    """Whether these are the first bytes of a `.ctxlab` file."""
+    try:
+        head = zlib.decompressobj(31).decompress(head, 64) if head.startswith(GZIP) else head
+    except zlib.error:
         return False
     return bool(_START.match(head.removeprefix(BOM)))

@@ -16,7 +16,7 @@ from ctxlab.readers.telemetry.api_log import API_LOG, lone_call_time
 from ctxlab.readers.values import SHAPE_ERRORS
 from ctxlab.session.companions import CompanionPattern
 from ctxlab.storage.fingerprints import matching, whole_folder
-from ctxlab.storage.shared_file_start import SUFFIX, is_shared_file
+from ctxlab.storage.shared_file_start import SUFFIX, starts_shared_file
 from ctxlab.storage.unread import Unread
 
 T = TypeVar("T")
@@ -39,6 +39,11 @@ class TraceFile:
     is_part: bool = False
     is_lone_call: bool = False  # a folder of these is one session
     is_shared: bool = False  # a `.ctxlab` file
+
+    @property
+    def order(self) -> tuple[bool, tuple[str, ...]]:
+        """By path, with the parts of other traces last."""
+        return self.is_part, self.path.parts
 
     @classmethod
     def at(cls, path: Path, named: bool) -> "TraceFile":
@@ -76,7 +81,7 @@ def find_trace_files(
             files.append(file)
             for companion in file.companions:
                 if companion.owned:
-                    owned.update(set(matching(file.path.parent, companion)) - {file.path})
+                    owned.update(path for path in matching(file.path.parent, companion) if path != file.path)
     return _joined([file for file in files if file.path not in owned])
 
 
@@ -84,8 +89,6 @@ def examine(file: TraceFile, source: Source | None = None) -> TraceFile | None:
     """The file with its project and companions filled in, or None if it is no trace."""
     if file.is_folder:
         file.project, file.companions = file.path.parent.name, whole_folder(file.path)
-    elif is_shared_file(file.path):
-        file.project, file.is_shared = file.path.parent.name, True
     elif not _recognise(file, source or Source(file.path)) and not (file.named or _looks_damaged(file.path)):
         return None
     return file
@@ -109,7 +112,7 @@ def without_known_parts(
 ) -> Iterator[T]:
     """The sessions of these files, without a part whose calls its parent has brought in."""
     known: set[int] = set()
-    for file, sessions in sorted(read, key=lambda each: (each[0].is_part, each[0].path)):
+    for file, sessions in sorted(read, key=lambda each: each[0].order):
         for session in sessions:
             fingerprints = set(fingerprints_of(session))
             if not (file.is_part and fingerprints <= known):
@@ -144,14 +147,20 @@ def _walk(folder: Path, unread: Unread) -> Iterator[Path]:
 
     for parent, folders, names in os.walk(folder, onerror=fail) if os.path.isdir(folder) else ():  # noqa: PTH112
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in _NEVER_SESSIONS)
-        paths = (Path(parent, name) for name in sorted(names) if name[0] != ".")
+        holder = Path(parent)
+        paths = (holder / name for name in sorted(names) if name[0] != ".")
         yield from (path for path in paths if not os.path.islink(path))  # noqa: PTH114
 
 
 def _recognise(file: TraceFile, source: Source) -> bool:
-    """Whether some reader knows the file. A fault is left for the reading to report."""
+    """Whether it is a `.ctxlab` file or some reader knows it. A fault is left for the reading to report."""
     try:
-        if not file.path.is_file() or (reader := reader_for(source)) is None:
+        if not file.path.is_file():
+            return False
+        if starts_shared_file(source.first_bytes):
+            file.project, file.is_shared = file.path.parent.name, True
+            return True
+        if (reader := reader_for(source)) is None:
             return False
         file.project, file.companions = project_of(source), reader.companions(source)
         file.is_part = reader.is_part(source)

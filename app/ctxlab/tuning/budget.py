@@ -1,6 +1,6 @@
 """What each part of a request weighs and costs, before any run. Every count is an estimate."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -163,7 +163,7 @@ def read_budget(path: Path, model: str = "") -> Budget:
 
 def parts_of(request: Request, model: str) -> tuple[Part, ...]:
     """The request's parts, sized for a model, with what its provider adds."""
-    tools = [replace(tool, text=definition_as_sent(model, tool.text)) for tool in request.tools]
+    tools = [structs.replace(tool, text=definition_as_sent(model, tool.text)) for tool in request.tools]
     pieces = [*request.system, *tools, *request.messages]
     pair_results(pieces)  # gives each result its tool's name
     fit = SizeFit(pieces, count_batch([piece.text for piece in pieces]), [])

@@ -80,7 +80,7 @@ def session_ids(source: Source) -> set[str]:
 def session_folders(source: Source) -> list[str]:
     """The folders that may hold a session's sub-agents: its id or file name, escaped for a glob."""
     names = sorted(session_ids(source) | {source.stem})
-    return [escape(name) for name in names if name == Path(name).name and name.strip(".")]
+    return [escape(name) for name in names if name == os.path.basename(name) and name.strip(".")]  # noqa: PTH119
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Agents without function calling write a command in their reply, and get its output as a user message."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from ctxlab.session.blocks import Layer
 from ctxlab.session.transcript import Author, Piece

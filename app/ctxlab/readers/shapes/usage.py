@@ -53,11 +53,12 @@ def price_variant(response: Json) -> Variant:
         usage, "service_tier", "serviceTier", "trafficType", "traffic_type"
     )
     tier = tier.get("type") if isinstance(tier, dict) else tier  # Bedrock wraps it in an object
-    return _variant(string(tier), string(usage.get("speed")), string(usage.get("inference_geo")))
+    return named_variant(string(tier), string(usage.get("speed")), string(usage.get("inference_geo")))
 
 
 @lru_cache
-def _variant(tier: str, speed: str, region: str) -> Variant:
+def named_variant(tier: str, speed: str, region: str) -> Variant:
+    """The same from the three names, each of which may be empty."""
     tier = tier.lower().removeprefix("on_demand_")  # Vertex writes ON_DEMAND_FLEX
     named = {
         "processing" if tier == "batch" else "service_tier": tier,

@@ -1,14 +1,13 @@
 """Decoding each message once, although every later request sends it again."""
 
 from collections import defaultdict, deque
-from dataclasses import fields
 from operator import attrgetter
 
 from ctxlab.readers.telemetry import any_message
 from ctxlab.session.transcript import Piece
 
 _CONVERSATIONS = 4  # that may take turns in a log
-_VALUES = attrgetter(*(field.name for field in fields(Piece)))
+_VALUES = attrgetter(*Piece.__struct_fields__)
 
 
 class RecentMessages:

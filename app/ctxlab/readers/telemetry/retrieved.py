@@ -2,7 +2,8 @@
 
 from collections import deque
 from copy import copy
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from ctxlab.session.blocks import Layer
 from ctxlab.session.transcript import Author, Piece

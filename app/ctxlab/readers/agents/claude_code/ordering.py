@@ -38,4 +38,5 @@ def parents_first(rows: list[Linked]) -> list[Linked]:
 
 def request_time(answered: float, last_input: float) -> float:
     """The log has no request time. The last input stands in, unless the answer came much later."""
-    return min(answered, max(last_input, answered - _LONGEST_WAIT_SECONDS))
+    earliest = answered - _LONGEST_WAIT_SECONDS
+    return earliest if last_input < earliest else answered if last_input > answered else last_input

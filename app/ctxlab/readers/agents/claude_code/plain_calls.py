@@ -15,10 +15,9 @@ from ctxlab.readers.agents.claude_code.plain_records import (
     PlainBlock,
     PlainMessage,
     PlainRecord,
+    PlainUsage,
 )
-from ctxlab.readers.shapes import anthropic
-from ctxlab.readers.shapes.usage import price_variant
-from ctxlab.readers.values import LAST_SECOND, Json, as_text
+from ctxlab.readers.values import LAST_SECOND, as_text
 from ctxlab.session.blocks import Layer
 from ctxlab.session.model import Usage
 from ctxlab.session.transcript import Author, Piece, ThreadLog
@@ -31,8 +30,8 @@ class _Reply(Struct, eq=False):
     """The rows of one call, and what the path to its first row shows."""
 
     first: PlainRecord
-    message: PlainMessage  # of the row with the final output count
-    fields: Json  # of that row's usage
+    model: str  # these three are of the row with the final output count
+    logged: PlainUsage
     usage: Usage
     blocks: list[PlainBlock]
     path: "_Path"
@@ -54,16 +53,19 @@ def log_plain_calls(records: list[PlainRecord], thread: ThreadLog, billed: Bille
     for message_id, reply in replies.items():
         answered = (reply.first.timestamp or _NEVER).timestamp()
         last_input, previous, is_known = reply.path
-        # The results of parallel tool calls fork off the path.
-        time = request_time(answered, max(last_input, latest_results[previous]).timestamp())
+        forked = latest_results[previous]  # the results of parallel tool calls fork off the path
+        time = request_time(answered, (forked if forked > last_input else last_input).timestamp())
         if not (is_known or time == request_time(answered, max(reply.latest, latest_result).timestamp())):
             raise NotPlain
         if not 0 < answered <= LAST_SECOND:
             raise NotPlain
-        own = max([_NEVER, *[results[block.id] for block in reply.blocks if block.id in results]])
-        latest_results[reply], latest_result = own, max(own, latest_result)
-        call = thread.call(reply.message.model, reply.usage, _opening(reply.blocks), time)
-        call.price_variant = price_variant({"usage": reply.fields})
+        own = _NEVER
+        for block in reply.blocks:
+            if block.id and (result := results.get(block.id, own)) > own:
+                own = result
+        latest_results[reply], latest_result = own, own if own > latest_result else latest_result
+        call = thread.call(reply.model, reply.usage, _opening(reply.blocks), time)
+        call.price_variant = reply.logged.variant()
         billed.setdefault(message_id, set()).add(reply.usage.prompt)
     return {message_id: number for number, message_id in enumerate(replies, 1)}
 
@@ -93,7 +95,9 @@ def _replies_and_results(
                 _extend(reply, record, message)
                 path = path if path[1] is reply else _UNKNOWN
             else:
-                replies[message.id] = reply = _Reply(record, message, *_usage(message), [], path, latest)
+                replies[message.id] = reply = _Reply(
+                    record, message.model, *_usage(message), [], path, latest
+                )
                 path, is_compacting = (_NEVER, reply, True), False
             reply.blocks += _blocks(message)
         else:
@@ -120,19 +124,18 @@ def _is_billed(message: PlainMessage, billed: Billed) -> bool:
 def _extend(reply: _Reply, record: PlainRecord, message: PlainMessage) -> None:
     if record.request_id != reply.first.request_id:
         raise NotPlain
-    if message.usage != reply.message.usage:
-        fields, usage = _usage(message)
+    if message.usage != reply.logged:
+        logged, usage = _usage(message)
         if usage.prompt != reply.usage.prompt:
             raise NotPlain
         if usage.output > reply.usage.output:
-            reply.message, reply.fields, reply.usage = message, fields, usage
+            reply.model, reply.logged, reply.usage = message.model, logged, usage
 
 
-def _usage(message: PlainMessage) -> tuple[Json, Usage]:
-    fields = msgspec.json.decode(message.usage)
-    if not (message.id and (usage := anthropic.usage(fields)) and anthropic.is_one_request(fields)):
+def _usage(message: PlainMessage) -> tuple[PlainUsage, Usage]:
+    if not (message.id and message.usage):
         raise NotPlain
-    return fields, usage
+    return message.usage, message.usage.counts()
 
 
 def _blocks(message: PlainMessage) -> list[PlainBlock]:

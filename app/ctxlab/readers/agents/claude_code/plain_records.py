@@ -8,11 +8,17 @@ from msgspec import Meta, Raw, Struct, field
 
 from ctxlab.readers.agents.claude_code.ordering import parents_first
 from ctxlab.readers.agents.claude_code.totals import Statement, read_statement
+from ctxlab.readers.shapes.usage import named_variant
 from ctxlab.readers.source import Source
+from ctxlab.readers.values import MOST_TOKENS
+from ctxlab.session.model import Usage
+from ctxlab.session.model_spec import Variant
+from ctxlab.session.transcript import ItemisedUsage
 
 MOST_BYTES = 2**27  # the file is in memory whole
 _NEED_LINKS = frozenset({"user", "assistant", "attachment", "system", "result"})
 _STATEMENT = "cost-state"
+_Count = Annotated[int, Meta(ge=0, le=MOST_TOKENS)]
 
 
 class NotPlain(Exception):
@@ -30,11 +36,57 @@ class PlainBlock(Struct, gc=False):
     input: Raw = Raw(b"null")
 
 
+class _Writes(Struct, gc=False):
+    ephemeral_1h_input_tokens: _Count = 0
+
+
+class _ServerTools(Struct, gc=False):
+    web_search_requests: _Count = 0
+
+
+class _Iteration(Struct, gc=False):
+    type: Literal["message"]
+
+
+class PlainUsage(Struct, gc=False):
+    """The usage of one request with no step beside it, and with no cost of its own."""
+
+    input_tokens: _Count
+    output_tokens: _Count
+    cache_read_input_tokens: _Count = 0
+    cache_creation_input_tokens: _Count | None = None
+    cache_creation: _Writes | None = None
+    server_tool_use: _ServerTools | None = None
+    iterations: Annotated[list[_Iteration], Meta(max_length=1)] | None = None
+    service_tier: str | None = None
+    speed: str | None = None
+    inference_geo: str | None = None
+    cost: None = None
+
+    def counts(self) -> Usage:
+        """What `anthropic.usage` gives for it."""
+        read, write, writes = (
+            self.cache_read_input_tokens,
+            self.cache_creation_input_tokens,
+            self.cache_creation,
+        )
+        if (write is None and writes) or not (prompt := self.input_tokens + read + (write := write or 0)):
+            raise NotPlain
+        write_1h = writes.ephemeral_1h_input_tokens if writes else 0
+        usage = Usage(prompt, self.output_tokens, read, write, write_1h if write_1h < write else write)
+        if self.server_tool_use and (searches := self.server_tool_use.web_search_requests):
+            return ItemisedUsage(*usage.counts, web_searches=searches)
+        return usage
+
+    def variant(self) -> Variant:
+        return named_variant(self.service_tier or "", self.speed or "", self.inference_geo or "")
+
+
 class PlainMessage(Struct, gc=False):
     """A message that was not refused."""
 
     content: list[PlainBlock] | str
-    usage: Raw = Raw(b"null")
+    usage: PlainUsage | None = None
     id: str = ""
     model: str = ""
     stop_reason: Literal["end_turn", "tool_use", "max_tokens", "stop_sequence", "pause_turn"] | None = None

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ctxlab.providers.tokenizer import count_tokens
 from ctxlab.readers.agents.history import Checkpoint
 from ctxlab.session.model import Usage
 from ctxlab.session.shares import apportion
@@ -71,9 +70,11 @@ class Sharer:
 
     def _tokens(self, ids: Iterable[int]) -> int:
         texts = (self._pieces[i].text for i in ids)
-        return (
-            sum(map(count_tokens, texts)) if self._counts_text else sum(map(len, texts)) // _CHARS_PER_TOKEN
-        )
+        if not self._counts_text:
+            return sum(map(len, texts)) // _CHARS_PER_TOKEN
+        from ctxlab.providers.tokenizer import count_tokens  # late, or every reading would load numpy
+
+        return sum(map(count_tokens, texts))
 
 
 def _fit(total: int, text: int, calls: int, tools: int) -> tuple[float, float]:

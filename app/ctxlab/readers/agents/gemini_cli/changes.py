@@ -1,7 +1,8 @@
 """Turning a recording into a thread. No edit has a record of its own, so lists are compared."""
 
-from dataclasses import replace
 from itertools import takewhile
+
+from msgspec.structs import replace
 
 from ctxlab.readers.agents.gemini_cli.messages import Message, as_summary
 from ctxlab.readers.agents.gemini_cli.recording import NewList, Recording

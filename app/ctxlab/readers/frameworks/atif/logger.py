@@ -1,6 +1,6 @@
 """Logging the steps of one ATIF agent as a thread."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from ctxlab.readers.conversation import log_input
 from ctxlab.readers.frameworks.atif import steps
