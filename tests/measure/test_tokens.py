@@ -1,3 +1,4 @@
+import random
 from base64 import b64decode
 from functools import cache
 from hashlib import sha256
@@ -10,8 +11,9 @@ from hypothesis import strategies as st
 from tiktoken_ext import openai_public
 
 from ctxlab.providers import tokenizer
-from ctxlab.providers.token_queue import TokenQueue
+from ctxlab.providers.token_counts import TokenCounts
 from ctxlab.providers.tokenizer import VOCABULARY, count_tokens
+from ctxlab.providers.word_cache import WordCache
 
 
 def test_the_vocabulary_is_the_one_that_tiktoken_pins():
@@ -32,13 +34,29 @@ def test_two_million_spaces():
     assert count_tokens(" " * 2_000_000) == 2_000_000 // 128  # the longest token of spaces
 
 
-@settings(deadline=None)
-@given(st.lists(st.lists(st.sampled_from("aZ 1'\n\t./é語\x1e\ud83d")).map("".join), max_size=20))
-def test_counting_in_batches_agrees_with_counting_each_text(texts):
-    queue = TokenQueue(batch_chars=40)
-    queue.expect([*texts[::2], "never asked for"])
+_PARTS = [*"aZs 1'\n\r\t./!\0é語٣\u0301\u00a0\x1e", "  ", "'ll", "the", "Supercalifragilistic"]
 
-    assert queue.counts(texts) == [count_tokens(text) for text in texts]
+
+@settings(deadline=None)
+@given(st.lists(st.lists(st.sampled_from([*_PARTS, "\ud83d"])).map("".join), max_size=20))
+def test_counting_in_batches_agrees_with_counting_each_text(texts):
+    assert TokenCounts().of(texts) == [count_tokens(text) for text in texts]
+
+
+@pytest.mark.parametrize("slot_bits", [2, 12])
+def test_a_texts_words_add_up_to_its_tokens_however_they_crowd_the_cache(slot_bits):
+    rng, cache = random.Random(1), WordCache(tokenizer.count_words, slot_bits)
+    for _ in range(100):
+        texts = ["".join(rng.choices(_PARTS, k=rng.randint(1, 12))) for _ in range(50)]
+        assert cache.count([text.encode() for text in texts]).tolist() == list(map(count_tokens, texts))
+
+
+def test_a_word_is_encoded_once_unless_it_is_long():
+    encoded = []
+    cache = WordCache(lambda words: encoded.extend(words) or tokenizer.count_words(words))
+    cache.count([b"a cat a cat a incomprehensibilities"])
+    cache.count([b"a cat incomprehensibilities"])
+    assert sorted(encoded) == [b" a", b" cat", *[b" incomprehensibilities"] * 2, b"a"]
 
 
 def test_a_batch_may_hold_two_million_spaces():
@@ -46,20 +64,20 @@ def test_a_batch_may_hold_two_million_spaces():
 
 
 def test_only_text_that_the_last_reading_lacked_is_counted():
-    queue = TokenQueue()
-    queue.counts(["an old text"])
+    counts = TokenCounts()
+    counts.of(["an old text"])
 
     with patch.object(tokenizer, "count_batch", wraps=tokenizer.count_batch) as count_batch:
-        assert queue.counts(["new", "an old text", "new"]) == [1, 3, 1]
+        assert counts.of(["new", "an old text", "new"]) == [1, 3, 1]
     count_batch.assert_called_once_with(["new"])
 
 
 def test_a_count_that_was_interrupted_leaves_the_next_one_right():
-    queue, texts = TokenQueue(batch_chars=5), ["hello world", "1234567", "don't"]
+    counts, texts = TokenCounts(), ["hello world", "1234567", "don't"]
     with pytest.raises(ZeroDivisionError):
-        queue.counts(texts, progress=lambda done: 1 / 0)
+        counts.of(texts, progress=lambda done: 1 / 0)
 
-    assert queue.counts(texts) == [2, 3, 1]
+    assert counts.of(texts) == [2, 3, 1]
 
 
 @cache

@@ -1,6 +1,7 @@
 from datetime import UTC, datetime
 
 import pytest
+from genai_prices.data_snapshot import get_snapshot
 
 from ctxlab.providers.prices import OwnRates, PriceList, fit_window, tool_fee
 from ctxlab.replay.replayer import Replayer
@@ -188,3 +189,19 @@ def test_fees_of_server_tools():
     assert tool_fee("claude-mythos-5", None, "web_search") == 0.01
     assert tool_fee("gpt-6.2-sol", None, "file_search") == 0.0025
     assert tool_fee("gpt-6.2-sol", None, "code_interpreter") is None
+
+
+def test_every_listed_price_starts_and_ends_on_a_half_hour():
+    """A quote is reused within each half hour."""
+    times = [
+        getattr(price.constraint, name)
+        for provider in get_snapshot().providers
+        for model in provider.models
+        for price in [
+            *(model.prices if isinstance(model.prices, list) else ()),
+            *(model.price_variants or ()),
+        ]
+        for name in ("start_time", "end_time")
+        if hasattr(price.constraint, name)
+    ]
+    assert {(each.minute % 30, each.second, each.utcoffset().seconds % 1800) for each in times} == {(0, 0, 0)}

@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 
 from ctxlab.readers.source import Source
 from ctxlab.session.assumptions import OpenRequest
-from ctxlab.storage.billing import billed_run
+from ctxlab.storage.billing import priced
 from ctxlab.storage.load import open_trace
 from ctxlab.storage.trace_files import TraceFile
+from ctxlab.storage.usage_runs import usage_run
 
 MODEL = "claude-opus-4-5-20251101"
 
@@ -66,7 +67,7 @@ class Log:
     def open(self, folder):
         """Every log that a test opens must also give the same calls from its usage alone."""
         trace = open_trace(OpenRequest(path := self.write(folder / "session-1.jsonl")))
-        billed, _ = billed_run(TraceFile.at(path, True), 1, {}, Source(path, usage_only=True))
+        billed = priced(usage_run(TraceFile.at(path, True), 1, Source(path, usage_only=True))[0], {})
         calls = [call for thread in trace.session.threads for call in thread.calls]
         assert [(each.time, each.usage) for each in billed.calls] == [(c.time, c.usage) for c in calls]
         return trace

@@ -11,7 +11,7 @@ import pytest
 
 from ctxlab.readers.source import Source
 from ctxlab.session.assumptions import OpenRequest
-from ctxlab.storage import billing, file_workers, importing
+from ctxlab.storage import billing_workers, file_workers, importing
 from ctxlab.storage.annotations import Annotations, Note
 from ctxlab.storage.billing import billed_sessions
 from ctxlab.storage.home import library_file
@@ -47,7 +47,7 @@ def distinct_calls(*paths):
 def pooled(monkeypatch):
     """Every file is a batch of its own, and is worth a pool."""
     monkeypatch.setattr(file_workers, "BATCH_BYTES", 1)
-    monkeypatch.setattr(billing, "POOL_FROM_BYTES", 1)
+    monkeypatch.setattr(billing_workers, "POOL_FROM_BYTES", 1)
     monkeypatch.setattr(importing, "POOL_FROM_BYTES", 1)
 
 
@@ -110,7 +110,8 @@ def test_workers_and_the_order_of_paths_change_nothing(tmp_path, pooled):
         library_file().unlink(missing_ok=True)
         summary, unread = import_paths(order, jobs=jobs), Unread()
         tables = [query(f"SELECT * FROM {name}") for name in ("sessions", "calls", "blocks", "ledgers")]
-        results.append((summary, tables, list(billed_sessions(order, unread, jobs)), unread))
+        billed = billed_sessions(order, unread, billing_workers.billing_workers([tmp_path], jobs))
+        results.append((summary, tables, list(billed), unread))
     assert results[0] == results[1]
     assert (len(summary.added), len(summary.failures)) == (7, 1)
 
@@ -129,7 +130,8 @@ def test_a_few_files_start_no_pool(tmp_path, monkeypatch):
     monkeypatch.delattr(file_workers, "Pool")
     for number in range(5):
         chat("Hello", second=100 * number).write(tmp_path / f"{number}.jsonl")
-    assert len(import_paths([tmp_path], jobs=8).added) == len(list(billed_sessions([tmp_path], jobs=8))) == 5
+    billed = billed_sessions([tmp_path], workers=billing_workers.billing_workers([tmp_path], 8))
+    assert len(import_paths([tmp_path], jobs=8).added) == len(list(billed)) == 5
 
 
 def test_a_note_written_while_a_session_is_prepared_is_kept(tmp_path, monkeypatch):

@@ -2,16 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from ctxlab.agents.registry import agent_of
 from ctxlab.analysis.block_costs import span_costs
 from ctxlab.replay.run import Run
 from ctxlab.session.arrays import Floats
 from ctxlab.session.blocks import Form, Layer
 from ctxlab.session.model import Session
 from ctxlab.session.units import dollars, short_count
+
+if TYPE_CHECKING:
+    from ctxlab.agents.agent import Agent
 
 _LARGE = 0.05  # of the cost
 _WHOLE_REQUESTS = "A log of whole requests, as a proxy writes it, holds all the text."
@@ -41,21 +44,27 @@ class Unrecorded(Struct, frozen=True):
 
     def brief(self) -> str:
         """Its figures and how to see more, for after another agent's whole explanation."""
-        agent = agent_of(self.format)
+        agent = self._agent
         size = f" of about {short_count(self.prefix_tokens)} tokens" if self.prefix_tokens else ""
         parts = {f"a fixed prefix{size}": self.prefix, "later growth": self.growth}
         divided = ", and ".join(f"{dollars(cost)} for {part}" for part, cost in parts.items() if cost)
         return f"It is {self._share_in_words}: {divided}." + (f" {agent.finding_out}" if agent else "")
 
     @property
+    def _agent(self) -> "Agent | None":
+        from ctxlab.agents.registry import agent_of  # late, since the totals need no agent and no lever
+
+        return agent_of(self.format)
+
+    @property
     def _share_in_words(self) -> str:
-        agent = agent_of(self.format)
+        agent = self._agent
         whose = f"{agent.title} cost" if agent else f"cost in {self.format} traces"
         return f"{self.share:.0%} of the {whose}"
 
     def explanation(self) -> str:
         """What it is, how it divides, and how to see more of it in this agent."""
-        agent, sentences = agent_of(self.format), [self.lead()]
+        agent, sentences = self._agent, [self.lead()]
         size = f" of about {short_count(self.prefix_tokens)} tokens" if self.prefix_tokens else ""
         if self.prefix:
             sentences.append(

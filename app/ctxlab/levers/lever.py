@@ -11,6 +11,7 @@ from ctxlab.levers.settings import Setting, Unit, setting
 from ctxlab.providers.models import binds_thinking
 from ctxlab.session.blocks import Block, Edit, EditKind, Layer
 from ctxlab.session.model import Call, Session, ThreadKind
+from ctxlab.session.text import WrittenTexts
 from ctxlab.session.window import Window
 
 RANK_STEP = 2**-20  # between blocks that levers insert; recorded ones are further apart
@@ -32,18 +33,6 @@ class SideCall(NamedTuple):
     uncached: int = 0  # without `reads`: the tokens that it sends after its last breakpoint
     continues: bool = False  # for `reads`: each pass sends the one before it, cached, with its reply
     early: bool = False  # it is sent right after the previous call, and not just before this one
-
-
-class WrittenText(NamedTuple):
-    """The text that the user's function gave a block."""
-
-    text: str
-    strings: tuple[int, ...]  # the distinctive ones that it holds, by their serial numbers
-    head: float  # the share of the block's own text that it starts with
-    tail: float  # and ends with
-
-
-WrittenTexts = dict[tuple[int, int], WrittenText]  # by the block's id and tokens
 
 
 class ReplayContext(Protocol):

@@ -6,9 +6,9 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from ctxlab.levers.lever import WrittenText, WrittenTexts
 from ctxlab.session.arrays import Floats, Ints
 from ctxlab.session.blocks import Block, Form, Layer
+from ctxlab.session.text import WrittenText, WrittenTexts
 from ctxlab.session.window import Journal
 
 

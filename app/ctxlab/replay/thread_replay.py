@@ -14,7 +14,7 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from ctxlab.levers.history import size
-from ctxlab.levers.lever import Lever, SideCall, WrittenTexts
+from ctxlab.levers.lever import Lever, SideCall
 from ctxlab.levers.plan import DEFAULT_SUMMARY_TOKENS, Plan, PlannedThread
 from ctxlab.replay.bills import Bill, bill_table
 from ctxlab.replay.fast_forward import FastForwardIndex, RepeatedRead, SkippedRange
@@ -25,6 +25,7 @@ from ctxlab.replay.simulated_meter import SimulatedMeter
 from ctxlab.replay.spans import NONE_SKIPPED, Spans
 from ctxlab.session.blocks import Block, Edit, EditKind, Form, Layer
 from ctxlab.session.model import Miss, ThreadKind
+from ctxlab.session.text import WrittenTexts
 from ctxlab.session.window import Window
 
 _FIRST_SIMULATED_ID = -(10**9)

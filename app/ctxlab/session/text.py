@@ -1,5 +1,7 @@
 """The words of a session. No figure depends on them."""
 
+from typing import NamedTuple
+
 from msgspec import Struct
 
 from ctxlab.session.model import Session
@@ -36,3 +38,15 @@ class Trace(Struct, frozen=True):
 
     session: Session
     text: TextStore = TextStore()
+
+
+class WrittenText(NamedTuple):
+    """The text that the user's function gave a block."""
+
+    text: str
+    strings: tuple[int, ...]  # the distinctive ones that it holds, by their serial numbers
+    head: float  # the share of the block's own text that it starts with
+    tail: float  # and ends with
+
+
+WrittenTexts = dict[tuple[int, int], WrittenText]  # by the block's id and tokens

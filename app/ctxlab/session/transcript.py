@@ -146,11 +146,14 @@ class ThreadLog:
         self, model: str, usage: Usage | None, reply: Iterable[Piece], time: float | None = None
     ) -> LoggedCall:
         """Send the window as it stands, then append the reply. `time` is when the request started."""
-        call = LoggedCall(model, usage, time, [])
-        self.steps.append(call)
+        call, pieces = LoggedCall(model, usage, time, []), self.transcript.pieces
+        for piece in reply:
+            call.reply.append(len(pieces))
+            pieces.append(piece)
+            if piece.server_tool:
+                call.server_tools += (piece.server_tool,)
+        self.steps += call, *call.reply
         self.calls.append(call)
-        call.reply = self.add(reply := list(reply))
-        call.server_tools = tuple([piece.server_tool for piece in reply if piece.server_tool])
         return call
 
     def unlogged_call(self, kind: GapKind, reply_chars: int) -> None:

@@ -1,5 +1,6 @@
 """Working through many files on all cores, with the results in the order of the files."""
 
+import pickle
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -72,14 +73,14 @@ class FileWorkers(AbstractContextManager["FileWorkers"]):
             sys.setswitchinterval(_SWITCH_SECONDS)
 
     def _in_order(self, task: Callable[[Item], Result], waiting: deque[list[Item]]) -> Iterator[list[Result]]:
-        begun: deque[Future[list[Result]]] = deque()
+        begun: deque[Future[list[Result] | bytes]] = deque()
         most_queued = self._queued_batches * self._others if self._pool else 0
         most_begun = 8 + 2 * most_queued  # results wait in memory for their turn
         while begun or waiting:
             is_idle = not (begun and begun[0].done())
             own = waiting.popleft() if waiting and is_idle and len(begun) < most_begun else None
             queued = sum(not future.done() for future in begun)
-            own_result: Future[list[Result]] = Future()
+            own_result: Future[list[Result] | bytes] = Future()
             if own:
                 begun.append(own_result)
             # Near the end, this process keeps its share of what is left.
@@ -88,12 +89,13 @@ class FileWorkers(AbstractContextManager["FileWorkers"]):
                 and queued < min(most_queued, len(waiting) * self._others)
                 and len(begun) < most_begun
             ):
-                begun.append(self._pool.submit(self._run, task, waiting.popleft()))
+                begun.append(self._pool.submit(_pickled, self._run, task, waiting.popleft()))
                 queued += 1
             if own:
                 own_result.set_result(self._run(task, own))
             else:
-                yield begun.popleft().result()
+                result = begun.popleft().result()
+                yield pickle.loads(result) if isinstance(result, bytes) else result
 
 
 def _sizes(paths: Iterable[Path]) -> Iterator[int]:
@@ -118,6 +120,12 @@ def _batches(items: Iterable[Item], sizes: Iterable[int]) -> Iterator[list[Item]
         total += size
     if batch:
         yield batch
+
+
+@collector_paused()
+def _pickled(run: Callable[..., object], *arguments: object) -> bytes:
+    """loky's own pickler calls back into Python for every object."""
+    return pickle.dumps(run(*arguments), pickle.HIGHEST_PROTOCOL)
 
 
 @collector_paused()

@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import cache
 from glob import escape
 from hashlib import blake2b
-from importlib.metadata import version
 from pathlib import Path
 
 from ctxlab.session.companions import CompanionPattern, paths_matching
@@ -70,4 +69,6 @@ def _may_hold(path: Path, words: str) -> bool:
 @cache
 def _versions() -> tuple[int, str]:
     """Other readers or prices would give another session from the same file."""
+    from importlib.metadata import version  # late, since finding a trace's files has no use for it
+
     return READERS_VERSION, version("genai-prices")

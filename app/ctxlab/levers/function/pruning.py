@@ -12,10 +12,10 @@ from ctxlab.levers.function.errors import FunctionError
 from ctxlab.levers.function.rewriting import Rewriter
 from ctxlab.levers.function.script import Fault
 from ctxlab.levers.function.sources import Source, error_of
-from ctxlab.levers.lever import ReplayContext, WrittenTexts
+from ctxlab.levers.lever import ReplayContext
 from ctxlab.providers.models import tokenizer_factor
 from ctxlab.session.blocks import Block, Edit, EditKind
-from ctxlab.session.text import TextStore
+from ctxlab.session.text import TextStore, WrittenTexts
 
 _KEPT_OUTCOMES = 4  # of each thread: enough for a drag of another lever, an undo and the second replay
 

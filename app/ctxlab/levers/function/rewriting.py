@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from ctxlab.levers.function.conversation import Conversation, Message, call_id
 from ctxlab.levers.function.script import Content, shared_length
-from ctxlab.levers.lever import WrittenText, WrittenTexts
 from ctxlab.levers.plan import FIRST_PLANNED_ID
 from ctxlab.measure.distinctive import Finder
 from ctxlab.measure.labels import one_line
 from ctxlab.providers.tokenizer import count_tokens
 from ctxlab.session.blocks import Block, Form, Layer
+from ctxlab.session.text import WrittenText, WrittenTexts
 
 _LAYERS = {
     "system": Layer.SYSTEM_PROMPT,

@@ -10,9 +10,10 @@ import msgspec
 import numpy as np
 from sqlite_utils import Database
 
+from ctxlab.analysis.call_table import call_table
 from ctxlab.analysis.coverage import Coverage
 from ctxlab.analysis.inventory import inventory
-from ctxlab.analysis.ledger import CALL, Facts, Ledger, call_table
+from ctxlab.analysis.ledger import CALL, Facts, Ledger
 from ctxlab.analysis.unrecorded import unrecorded
 from ctxlab.providers.prices import OwnRates
 from ctxlab.replay.replayer import Replayer
