@@ -63,11 +63,17 @@ def tested_calls(session: Session, counts: str) -> Iterator[TestedCall]:
     main = session.threads[0]
     sizes = TextSizes(session.features, PlannedThread(main, 0, []))
     for number, (before, call) in enumerate(pairwise(main.calls), 2):
-        edits = [change for change in call.changes if isinstance(change, Edit)]
-        compaction = next((edit for edit in edits if edit.kind is EditKind.COMPACT), None)
-        if (edits and not compaction) or before.estimated:
+        arrived, is_edited, compaction = 0, False, None
+        for change in call.changes:
+            if isinstance(change, Block):
+                arrived += change.tokens
+            else:
+                is_edited, compaction = (
+                    True,
+                    compaction or (change if change.kind is EditKind.COMPACT else None),
+                )
+        if (is_edited and not compaction) or before.estimated:
             continue
-        arrived = sum(change.tokens for change in call.changes if isinstance(change, Block))
         model = session.models[call.model].name
         size = counted_prompt(counts, before.usage.prompt + arrived, new_input(call), sizes, model)
         yield TestedCall(number, round(size), compaction, _idle_seconds(before, call))

@@ -7,6 +7,9 @@ from ctxlab.replay.run import ThreadRun
 from ctxlab.session.arrays import Floats, Ints
 from ctxlab.session.blocks import Layer
 
+# A prompt is billed, in order, as reads, one-hour writes, five-minute writes and plain input.
+_BILLING_ORDER = np.array([1, 3, 2, 0])
+
 
 def span_costs(thread: ThreadRun, calls: int | None = None, since: int = 0) -> Floats:
     """Dollars for each row of `thread.spans`, from call `since` up to `calls`. They sum to the input cost."""
@@ -44,11 +47,9 @@ def layer_costs(thread: ThreadRun) -> Floats:
 
 def _price_steps(thread: ThreadRun) -> tuple[Ints, Floats]:
     """For each call, the positions at which the price of a token changes, and by how much it falls there."""
-    rates = np.nan_to_num(thread.rates)
-    # A prompt is billed, in order, as reads, one-hour writes, five-minute writes and plain input.
-    order = [1, 3, 2, 0]
-    edges = thread.billed[:, order].cumsum(axis=1)
-    return edges, rates[:, order] - np.pad(rates[:, order[1:]], ((0, 0), (0, 1)))
+    steps = np.fmax(thread.rates.take(_BILLING_ORDER, axis=1), 0)  # an unpriced call's NaN becomes 0
+    steps[:, :-1] -= steps[:, 1:]
+    return thread.billed.take(_BILLING_ORDER, axis=1).cumsum(axis=1), steps
 
 
 def _paid_up_to(positions: Ints, edges: Ints, steps: Floats) -> Floats:

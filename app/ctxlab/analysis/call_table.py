@@ -19,13 +19,13 @@ def _thread_table(number: int, thread: Thread, run: ThreadRun) -> Calls:
     table = np.zeros(len(run), CALL)
     table["thread"], table["is_agent"] = number, thread.kind.is_agent
     table["time"] = [np.nan if call.time is None else call.time for call in thread.calls]
-    prompts = np.array([-1 if call.turn is None else call.turn for call in thread.calls])
-    table["turn"] = (np.diff(prompts, prepend=-1) != 0).cumsum()
+    prompts = np.array([-1, *[-1 if call.turn is None else call.turn for call in thread.calls]])
+    table["turn"] = (prompts[1:] != prompts[:-1]).cumsum()
     for edit in compactions_of(run):
         table["compactions"][min(edit.call, len(run) - 1)] += 1
     for name in ("model", "prompt", "cache_read", "output", "cost", "miss"):
         table[name] = getattr(run, name)
-    table["miss_cost"] = np.nan_to_num(run.miss_cost)
+    table["miss_cost"] = np.where(np.isnan(run.miss_cost), 0, run.miss_cost)
     parts = np.column_stack([layer_costs(run), run.output * run.rates[:, -1], run.tool_fees])
     table["parts"] = np.where(np.isnan(run.cost)[:, None], 0, parts)
     return table

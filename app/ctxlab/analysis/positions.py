@@ -15,6 +15,9 @@ def calm_stretches(thread: ThreadRun, wanted: Ints) -> Iterator[tuple[int, int, 
     Yields the first call, the end, and the span rows in order, for each stretch with a wanted call.
     """
     spans = thread.spans
+    if len(wanted) and not thread.edits and (spans.end_call == len(thread)).all():  # as in most short threads
+        yield 0, len(thread), np.arange(len(spans.id))
+        return
     edited = np.array([0, len(thread), *(edit.call for edit in thread.edits)])
     cuts = np.flatnonzero(np.bincount(np.append(edited, spans.end_call)))  # np.unique loads numpy.ma
     needed = np.diff(np.searchsorted(wanted, cuts)) > 0

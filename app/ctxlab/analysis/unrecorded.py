@@ -90,13 +90,13 @@ def unrecorded(session: Session, run: Run, costs: Sequence[Floats] = ()) -> Unre
     prefix = growth = 0.0
     for thread, paid in zip(run.threads, costs or map(span_costs, run.threads), strict=True):
         in_layer, in_prefix = (
-            thread.spans.layer == Layer.NOT_RECORDED,
-            thread.spans.form == Form.HIDDEN_PREFIX,
+            thread.spans.layer == Layer.NOT_RECORDED.value,
+            thread.spans.form == Form.HIDDEN_PREFIX.value,
         )
         prefix += float(paid[in_layer & in_prefix].sum())
         growth += float(paid[in_layer & ~in_prefix].sum())
     spans = run.main.spans
-    hidden = (spans.layer == Layer.NOT_RECORDED) & (spans.form == Form.HIDDEN_PREFIX)
+    hidden = (spans.layer == Layer.NOT_RECORDED.value) & (spans.form == Form.HIDDEN_PREFIX.value)
     return Unrecorded(session.format, prefix, growth, run.cost, int(spans.tokens[hidden].max(initial=0)))
 
 

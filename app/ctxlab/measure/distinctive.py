@@ -91,6 +91,7 @@ class Finder:
         return [name for each in _offered(word) if each in self._names for name in self._names[each]]
 
 
+@lru_cache(_KEPT_WORDS)
 def _key_run(name: str) -> bytes:
     runs = name.encode().translate(_RUNS).split()
     # A version may follow a "v", and a date may run into a time.

@@ -24,6 +24,8 @@ class _Indexer:
         self._search = search
         self.serials: dict[str, int] = {}
         self.kinds: list[StringKind] = []
+        self._numbers: list[int] = []  # by serial: its place among the search's names
+        self._places = {name: place for place, name in enumerate(search.names)}
 
     def index(self, thread: Thread) -> ThreadStrings:
         search, blocks = self._search, flagged_blocks(thread)
@@ -36,25 +38,24 @@ class _Indexer:
         ids, steps, tokens, layers, flags = np.repeat(table, held, axis=0).T
         names, in_text = search.name[rows], search.in_text[rows]
         uses = self._uses(blocks, self._first_seen(names[in_text], steps[in_text], layers[in_text]))
-        distinct, which = np.unique(names, return_inverse=True)
-        strings = np.array([self.serials.get(search.names[name], -1) for name in distinct.tolist()], int)[
-            which
-        ]
+        by_name = np.full(len(search.names), -1)  # the serial of each that this thread uses
+        for _, string, _ in uses:
+            by_name[self._numbers[string]] = string
+        strings = by_name[names]
         offsets = np.where(in_text, search.first[rows] * tokens, 0)
         edges = np.where(in_text, np.ceil(search.edge[rows] * tokens), NOT_IN_TEXT)
         flags += IN_LABEL * search.in_label[rows]
         copies = np.array([strings, ids, steps + 1, tokens, offsets, edges, flags], "<i4")
-        used = np.flatnonzero(np.isin(strings, [string for _, string, _ in uses]))
+        used = (strings >= 0).nonzero()[0]
         return ThreadStrings(
             copies[:, used[np.argsort(strings[used], kind="stable")]].tobytes(), packed(uses)
         )
 
     def _first_seen(self, names: Ints, steps: Ints, layers: Ints) -> dict[str, int]:
         """The step of each string's first copy, unless a tool's definition holds it, as it does an option."""
-        distinct, firsts = np.unique(names, return_index=True)
-        own = ~np.isin(distinct, names[layers == Layer.TOOL_DEFINITIONS.value])
-        spellings = [self._search.names[name] for name in distinct[own].tolist()]
-        return dict(zip(spellings, steps[firsts[own]].tolist(), strict=True))
+        firsts = dict(zip(names[::-1].tolist(), steps[::-1].tolist(), strict=True))
+        defined = set(names[layers == Layer.TOOL_DEFINITIONS.value].tolist())
+        return {self._search.names[name]: step for name, step in firsts.items() if name not in defined}
 
     def _uses(self, blocks: list[tuple[Block, int]], first_seen: dict[str, int]) -> list[Row]:
         uses: dict[tuple[int, int], int] = {}
@@ -70,4 +71,5 @@ class _Indexer:
         if name not in self.serials:
             self.serials[name] = len(self.kinds)
             self.kinds.append(kind)
+            self._numbers.append(self._places[name])
         return self.serials[name]

@@ -61,7 +61,7 @@ class Spans:
     def of(cls, journal: Journal, skipped_blocks: SkippedBlocks) -> "Spans":
         count = len(journal.ids)
         starts, calls = np.array(journal.sends).T
-        call = np.repeat(calls, np.diff(starts, append=count))
+        call = calls.repeat(np.concatenate([starts[1:], [count]]) - starts)
         call[skipped_blocks.places] = skipped_blocks.first_call
         pairs = np.fromiter(journal.ids, np.int64, count).argsort(kind="stable")
         leaves_at, known_as = np.full((2, count), -1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
+from itertools import chain
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -102,12 +103,11 @@ class Thread(Struct, frozen=True):
     ending: tuple[Block | Edit, ...] = ()  # changes after the last call
 
     def changes(self) -> Iterator[Block | Edit]:
-        for call in self.calls:
-            yield from call.changes
-        yield from self.ending
+        return chain(chain.from_iterable([call.changes for call in self.calls]), self.ending)
 
     def edits(self) -> Iterator[Edit]:
-        return (change for change in self.changes() if isinstance(change, Edit))
+        # Nearly all are blocks, and `isinstance` is far quicker to say yes than no.
+        return (change for change in self.changes() if not isinstance(change, Block))
 
     def prompts(self) -> set[int]:
         """The ids of the blocks that open a user turn."""
@@ -116,7 +116,10 @@ class Thread(Struct, frozen=True):
     def blocks(self) -> Iterator[Block]:
         """Every block as it first entered the window."""
         for change in self.changes():
-            yield from change.inserted if isinstance(change, Edit) else (change,)
+            if isinstance(change, Block):
+                yield change
+            else:
+                yield from change.inserted
 
     def mapped(self, block: Callable[[Block], Block], edit: Callable[[Edit], Edit]) -> "Thread":
         """A copy with every block, those inside edits too, and every edit passed through a function."""

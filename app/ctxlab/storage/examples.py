@@ -22,4 +22,4 @@ EXAMPLES: dict[str, Path] = {  # by title
 
 def is_example(path: Path) -> bool:
     """Whether the path is that of a bundled example."""
-    return path.resolve().parent == _FOLDER.resolve()
+    return path.name.endswith(".gz") and path.resolve().parent == _FOLDER.resolve()

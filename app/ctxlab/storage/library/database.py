@@ -176,6 +176,7 @@ def _columns(db: Database) -> set[tuple[str, str]]:
 
 def _upgrade(db: Database) -> None:
     if _version(db) < VERSION:
+        db.execute("PRAGMA page_size = 16384")  # both take effect only in a new file
         db.execute("PRAGMA auto_vacuum = FULL")
         with writing(db):
             if _version(db) < VERSION:  # another copy may have got there first

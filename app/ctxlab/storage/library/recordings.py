@@ -34,7 +34,7 @@ def reading_rows(session_id: int) -> Iterator[None]:
 def packed_recording(document: schema.Document) -> bytes:
     """What the table `recordings` holds of a document."""
     bare = replace(document, text=replace(document.text, texts=(), labels=()))
-    return gzip.compress(msgspec.json.encode(bare), 3, mtime=0)
+    return gzip.compress(msgspec.json.encode(bare), 1, mtime=0)
 
 
 def read_document(db: Database, session_id: int) -> schema.Document:

@@ -39,7 +39,8 @@ def session_figures(trace: Trace, run: Run, file_date: float) -> Row:
     times = times if has_dates(session) else [file_date]
     coverage, prompts = Coverage.of(session, run), run.main.prompt
     models = Counter(session.models[call.model].name for call in session.threads[0].calls)
-    curve = [int(part.max()) for part in np.array_split(prompts, min(len(prompts), _CURVE_POINTS))]
+    size, longer = divmod(len(prompts), points := min(len(prompts), _CURVE_POINTS))
+    curve = np.maximum.reduceat(prompts, [size * part + min(part, longer) for part in range(points)]).tolist()
     return {
         "title": writable(trace.text.title),
         "agent": session.format,

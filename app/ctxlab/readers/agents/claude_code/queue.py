@@ -19,7 +19,7 @@ class Queue:
     def see(self, record: Json, pieces: list[Piece]) -> None:
         kind, operation = record.get("type"), record.get("operation")
         if kind in ("user", "assistant") and record.get("isSidechain") is not True:
-            self._results = pieces if any(piece.author is Author.TOOL for piece in pieces) else None
+            self._results = pieces if Author.TOOL in [piece.author for piece in pieces] else None
         elif operation == "enqueue":
             self._waiting.append(string(record.get("content")))
         elif operation == "popAll":
@@ -27,7 +27,7 @@ class Queue:
         elif operation in ("dequeue", "remove") and self._waiting:
             text = self._waiting.popleft()
             self._removed += [text] if text and operation == "remove" else []
-        if self._results is not None:
+        if self._removed and self._results is not None:
             self._joined += [(self._results, text) for text in self._removed]
             self._removed = []
 

@@ -275,8 +275,9 @@ def _user(row: Row, record: Json) -> None:
 
 def _mark_authors(pieces: list[Piece], record: Json) -> None:
     """Only what the user typed opens a turn. Much else arrives in the user's role."""
-    from_user = mapping(record.get("origin")).get("kind", "human") == "human"
-    from_user &= not any(piece.author is Author.TOOL for piece in pieces)
+    if Author.HUMAN not in (authors := [piece.author for piece in pieces]):
+        return
+    from_user = mapping(record.get("origin")).get("kind", "human") == "human" and Author.TOOL not in authors
     for piece in pieces:
         if piece.author is not Author.HUMAN:
             continue
