@@ -42,6 +42,8 @@ def steps(command: str) -> list[list[str]]:
                 return [words]  # the rest may be a whole file
             if len(words) == 1 and words[0] not in _KNOWN_PROGRAMS:
                 return []
+            if len(words) == 2 and words[0] == "git" and words[1] not in _REPORTING_GIT:
+                return []  # the rest may be a long message
     except ValueError:
         return []
     if len(command) > _LONGEST_READ_COMMAND:

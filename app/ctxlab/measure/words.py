@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctxlab.providers.batches import batches
-from ctxlab.session.arrays import Ints, bytes_at
+from ctxlab.session.arrays import Ints, bytes_at, run_starts
 
 KEY_BYTES = 7
 _WORD_BYTES = (string.ascii_letters + string.digits + "_./-").encode()
 _GAP, _STOP = b"\0."
 _GAPPED = bytes(byte if byte in _WORD_BYTES else _GAP for byte in range(256))
 _JOINERS = b"-./"  # they have consecutive codes
-_WINDOWS_PATH = re.compile(rb"\b[A-Z]:\\[\w\\.-]+")
+_WINDOWS_PATH = re.compile(rb":\\(?<=\b[A-Z]:\\)[\w\\.-]+")  # from the colon, which is quick to find
 _ESCAPE = re.compile(rb"\\(?:[nrt]|u[0-9a-fA-F]{4})")
 _SHORTEST_WORD, _LONGEST_WORD = 4, 300  # anything longer is encoded data
 
@@ -70,13 +70,14 @@ def _encoded(text: str) -> bytes:
 def _unusual_spans(data: bytes) -> tuple[Ints, Ints]:
     """`data` starts and ends with a gap, and has one for every byte that no word holds."""
     codes = np.frombuffer(data, np.uint8)
-    gap, inner = codes == _GAP, codes[1:-1]
-    plain = (inner >= ord("a")) | gap[1:-1] | ((inner == _STOP) & gap[2:])
-    plain |= (inner - ord("A") < 26) & gap[:-2]
+    gap = codes == _GAP
+    plain = gap | (codes >= ord("a"))
+    plain[:-1] |= (codes[:-1] == _STOP) & gap[1:]
+    plain[1:] |= (codes[1:] - ord("A") < 26) & gap[:-1]
     edges = (gap[:-1] != gap[1:]).nonzero()[0]  # just before each word, and at its last byte
-    is_unusual = np.zeros(len(edges) // 2, bool)
-    is_unusual[edges.searchsorted((~plain).nonzero()[0], "right") // 2] = True
-    starts, ends = edges.reshape(-1, 2)[is_unusual.nonzero()[0]].T + 1
+    places = edges.searchsorted((plain[:-1] < plain[1:]).nonzero()[0])  # by the end of each unusual stretch
+    places = places[run_starts(places)]
+    starts, ends = edges[places - 1] + 1, edges[places] + 1
     fits = (ends - starts >= _SHORTEST_WORD) & (ends - starts <= _LONGEST_WORD)
     return starts[fits], ends[fits]
 
