@@ -12,7 +12,6 @@ from ctxlab.session.bugs import RAISE_BUGS
 from ctxlab.session.errors import InternalError
 from ctxlab.storage import load
 from ctxlab.storage.examples import EXAMPLES, MIGRATION
-from ctxlab.tuning import table as table_module
 from ctxlab.tuning import tasks
 from ctxlab.tuning.grid import Axis, numeric_settings, suggested_range
 from ctxlab.tuning.inputs import SweepInput, named
@@ -204,8 +203,8 @@ def test_every_numeric_setting_has_a_usable_range(peak):
 def test_only_the_sessions_in_work_are_open_and_no_pair_is_replayed_twice(monkeypatch):
     table = ScoreTable([SweepInput(str(number), looping(3)) for number in range(12)])
     policies = [api.Policy({"cap.tokens": tokens}) for tokens in range(1000, 1030)]
-    opened, prepare = [], table_module.prepare
-    monkeypatch.setattr(table_module, "prepare", lambda *given: opened.append(given) or prepare(*given))
+    opened, prepare = [], tasks.prepare
+    monkeypatch.setattr(tasks, "prepare", lambda *given: opened.append(given) or prepare(*given))
     most_open = 0
     with ThreadPoolExecutor(2) as executor:
         for batch in table.batches(table.missing(policies), executor, 2):

@@ -199,8 +199,9 @@ class Description(ABC):
 
     def levers(self, values: Values, setup: Setup, others_act: bool = False) -> Levers:
         """The levers for some values. Where nothing moves a recorded edit, its lever is off."""
-        values, present = self.defaults(setup) | dict(values), self.present(setup)
-        levers = self.behaviour(values, setup)
+        defaults = self.defaults(setup)
+        values, present = defaults | dict(values), defaults | dict(setup.shown)
+        levers = self._levers(values, setup)
         if not setup.own:
             return levers
         before = self._levers(present, setup)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from ctxlab.replay.cached_prefix import CachedPrefixShares
 from ctxlab.session.model import Miss
 from ctxlab.session.window import Window
@@ -39,7 +41,7 @@ class Boundary(NamedTuple):
         return window.tokens_before(self.rank) + inside
 
 
-class ObservedCall(NamedTuple):
+class ObservedCall(Struct, frozen=True, gc=False):
     """How one recorded call used the cache, beside what the cache model expected."""
 
     model: str

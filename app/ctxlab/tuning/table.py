@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import compress
+from itertools import compress, islice, takewhile
 from operator import not_
 from typing import Any, NamedTuple
 
@@ -16,17 +16,18 @@ from ctxlab.analysis.attention.recall import RecallOptions
 from ctxlab.levers.function.errors import FunctionError
 from ctxlab.levers.policy import Policy, active_levers, runs_function
 from ctxlab.session.arrays import Floats
-from ctxlab.session.errors import InputError
 from ctxlab.session.folder_memory import remembering_folders
 from ctxlab.session.units import shortened
 from ctxlab.tuning.equivalent_policies import in_rising_order
 from ctxlab.tuning.inputs import Profile, SweepInput, name_some, titled
 from ctxlab.tuning.scores import Score
-from ctxlab.tuning.tasks import Prepared, prepare, score_policies
+from ctxlab.tuning.tasks import Prepared, ToPrepare, prepare_all, score_policies
 
 RECORD = Policy()
 # A task replays the record before its policies, so a tiny one is wasteful. A huge one hides progress.
 _SMALLEST_TASK, _LARGEST_TASK, _TASKS_FOR_EACH_JOB = 12, 250, 6
+# Sessions are opened in groups once there are many, so that they share a connection to the library.
+_SESSIONS_FOR_EACH_MORE, _LARGEST_GROUP = 30, 16
 _MOST_KEPT_BYTES = 100_000_000  # of opened sessions, which take about a twentieth of their logs' size
 _DOUBTS = {
     "estimated": "Sizes are estimated, for lack of usage, in {}.",
@@ -136,9 +137,11 @@ class ScoreTable:
         The executor holds one task more than it has workers. That bounds the sessions being replayed,
         and leaves nothing to cancel when the caller stops listening.
         """
-        unopened, open_one = deque(work), remembering_folders(prepare)
+        unopened, open_all = deque(work), remembering_folders(prepare_all)
         ready: deque[tuple[int, bytes, list[Policy]]] = deque()
         running: dict[Future[Any], tuple[int, list[Policy]]] = {}
+        opening: dict[Future[Any], list[int]] = {}
+        group_size = min(1 + len(work) // (jobs * _SESSIONS_FOR_EACH_MORE), _LARGEST_GROUP)
         size = sum(map(len, work.values())) // (jobs * _TASKS_FOR_EACH_JOB)
         size = min(max(size, _SMALLEST_TASK), _LARGEST_TASK)
 
@@ -152,37 +155,39 @@ class ScoreTable:
             if idle := list(compress(work[session], is_idle)):
                 yield Batch(session, idle, np.tile(prepared.record, (len(idle), 1)))
 
-        while unopened or ready or running:
-            while (ready or unopened) and len(running) <= jobs:
+        def must_open(session: int) -> bool:
+            return session not in self._kept or any(map(runs_function, work[session]))
+
+        while unopened or ready or running or opening:
+            while (ready or unopened) and len(running) + len(opening) <= jobs:
                 if ready:
                     session, packed, policies = ready.popleft()
-                    running[executor.submit(score_policies, packed, policies, self.recall)] = (
-                        session,
-                        policies,
-                    )
-                    continue
-                needs_text = any(map(runs_function, work[session := unopened.popleft()]))
-                if session in self._kept and not needs_text:
-                    yield from opened(session, self._kept[session])
+                    task = executor.submit(score_policies, packed, policies, self.recall)
+                    running[task] = session, policies
+                elif must_open(unopened[0]):
+                    group = list(takewhile(must_open, islice(unopened, group_size)))
+                    requests = [self._request(unopened.popleft(), work[session]) for session in group]
+                    opening[executor.submit(open_all, requests, self.recall)] = group
                 else:
-                    given = self.inputs[session]
-                    options = self.recall, given.leave_out_unpriced, given.text if needs_text else None
-                    running[executor.submit(open_one, given.source, *options)] = session, []
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                session, policies = running.pop(future)
-                if (
-                    isinstance(error := future.exception(), FunctionError)
-                    and policies
-                    and len(self.inputs) > 1
-                ):
-                    raise FunctionError(f"{self.inputs[session].name}: {error}")
-                if policies:
+                    yield from opened(session := unopened.popleft(), self._kept[session])
+            for future in wait([*running, *opening], return_when=FIRST_COMPLETED).done:
+                if future in running:
+                    session, policies = running.pop(future)
+                    if isinstance(error := future.exception(), FunctionError) and len(self.inputs) > 1:
+                        raise FunctionError(f"{self.inputs[session].name}: {error}")
                     yield Batch(session, policies, future.result())
-                elif isinstance(problem := future.exception(), InputError):
-                    yield Batch(session, work[session], str(problem))
-                else:
-                    yield Batch(session, (), future.result())
-                    yield from opened(session, future.result())
+                    continue
+                for session, result in zip(opening.pop(future), future.result(), strict=True):
+                    yield Batch(session, work[session] if isinstance(result, str) else (), result)
+                    yield from () if isinstance(result, str) else opened(session, result)
+
+    def _request(self, session: int, policies: Sequence[Policy]) -> ToPrepare:
+        given = self.inputs[session]
+        return (
+            given.source,
+            given.leave_out_unpriced,
+            given.text if any(map(runs_function, policies)) else None,
+        )
 
     def take(self, batch: Batch) -> None:
         if isinstance(batch.result, str):

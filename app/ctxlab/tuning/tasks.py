@@ -1,7 +1,8 @@
-"""What runs on an executor. Tasks keep nothing between calls, so any thread, process or machine will do."""
+"""What runs on an executor. No task relies on an earlier one, so any thread, process or machine will do."""
 
 import pickle
 from collections.abc import Sequence
+from functools import partial
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from ctxlab.analysis.attention.recall import RecallOptions
 from ctxlab.analysis.comparison import Comparison, compare
 from ctxlab.analysis.coverage import Coverage
 from ctxlab.analysis.trigger_floor import trigger_floor
-from ctxlab.levers.policy import Policy
+from ctxlab.levers.policy import Policy, runs_function
 from ctxlab.replay.replayer import Replayer
 from ctxlab.replay.run import Run
 from ctxlab.session.arrays import Floats
@@ -23,12 +24,17 @@ from ctxlab.session.errors import InputError, InternalError
 from ctxlab.session.model import Session
 from ctxlab.session.notices import NoticeKind
 from ctxlab.session.text import TextStore, Trace
+from ctxlab.storage.connections import one_connection
 from ctxlab.storage.load import replayer_for
+from ctxlab.storage.own_rates import read_own_rates
 from ctxlab.storage.pricing import with_unpriced_left_out
 from ctxlab.tuning.equivalent_policies import EquivalentPolicies
 from ctxlab.tuning.harnesses.registry import main_model
 from ctxlab.tuning.inputs import Profile
+from ctxlab.tuning.recent_replayers import RecentReplayers
 from ctxlab.tuning.scores import score
+
+_RECENT = RecentReplayers()
 
 
 class Prepared(NamedTuple):
@@ -37,6 +43,21 @@ class Prepared(NamedTuple):
     profile: Profile
     record: list[float]  # its scores as it was recorded
     packed: bytes  # the session itself, which the caller only passes on
+
+
+ToPrepare = tuple[OpenRequest | Session, bool, TextStore | None]  # the arguments of `prepare` that vary
+
+
+@one_connection()
+def prepare_all(sessions: Sequence[ToPrepare], recall: RecallOptions) -> list[Prepared | str]:
+    """What `prepare` gives for each session, or else why it cannot be used."""
+    results: list[Prepared | str] = []
+    for source, leave_out_unpriced, text in sessions:
+        try:
+            results.append(prepare(source, recall, leave_out_unpriced, text))
+        except InputError as error:
+            results.append(str(error))
+    return results
 
 
 @collector_paused()
@@ -75,10 +96,18 @@ def prepare(
 
 def score_policies(packed: bytes, policies: Sequence[Policy], recall: RecallOptions) -> Floats:
     """A row of scores for each policy, on a session that `prepare` packed."""
+    if any(map(runs_function, policies)):  # its text is too large to keep
+        return _rows(_unpacked(packed), policies, recall)
+    with _RECENT.borrowed((packed, *read_own_rates().items()), partial(_unpacked, packed)) as replayer:
+        return _rows(replayer, policies, recall)
+
+
+def _unpacked(packed: bytes) -> Replayer:
     opened = pickle.loads(packed)
-    replayer = (
-        replayer_for(opened.session, opened.text) if isinstance(opened, Trace) else replayer_for(opened)
-    )
+    return replayer_for(opened.session, opened.text) if isinstance(opened, Trace) else replayer_for(opened)
+
+
+def _rows(replayer: Replayer, policies: Sequence[Policy], recall: RecallOptions) -> Floats:
     equivalent = EquivalentPolicies()
     adapted = map(replayer.adapted, policies)
     return np.array(

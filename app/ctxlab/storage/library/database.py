@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -12,6 +12,7 @@ from ctxlab.levers.policy import Policy
 from ctxlab.session.block_numbers import BlockNumbers
 from ctxlab.session.errors import DamagedLibrary, InputError
 from ctxlab.storage.annotations import Annotations
+from ctxlab.storage.connections import connected
 from ctxlab.storage.home import library_file
 from ctxlab.storage.library.recordings import read_recording
 
@@ -138,7 +139,7 @@ def opened(timeout: float = TIMEOUT_SECONDS) -> Iterator[Database]:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
         with suppress(FileExistsError):
             path.touch(0o600, exist_ok=False)  # SQLite gives its journal the same mode
-        with closing(sqlite3.connect(path, timeout=timeout, isolation_level=None)) as connection:
+        with connected(lambda: sqlite3.connect(path, timeout=timeout, isolation_level=None)) as connection:
             db = Database(connection, execute_plugins=False)
             db.execute("PRAGMA foreign_keys = ON")
             db.execute("PRAGMA secure_delete = ON")

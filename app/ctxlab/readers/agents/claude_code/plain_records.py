@@ -65,12 +65,9 @@ class PlainUsage(Struct, gc=False):
 
     def counts(self) -> Usage:
         """What `anthropic.usage` gives for it."""
-        read, write, writes = (
-            self.cache_read_input_tokens,
-            self.cache_creation_input_tokens,
-            self.cache_creation,
-        )
-        if (write is None and writes) or not (prompt := self.input_tokens + read + (write := write or 0)):
+        read, write = self.cache_read_input_tokens, self.cache_creation_input_tokens or 0
+        prompt, writes = self.input_tokens + read + write, self.cache_creation
+        if not prompt or (writes and self.cache_creation_input_tokens is None):
             raise NotPlain
         write_1h = writes.ephemeral_1h_input_tokens if writes else 0
         usage = Usage(prompt, self.output_tokens, read, write, write_1h if write_1h < write else write)
