@@ -4,6 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import tomli_w
@@ -204,7 +205,7 @@ class Description(ABC):
         levers = self._levers(values, setup)
         if not setup.own:
             return levers
-        before = self._levers(present, setup)
+        before = self._present_levers(setup)
         levers["cap"]["enabled"] = self._cuts_more(values, present, setup)
         moved = others_act or levers["cap"]["enabled"] or levers.get("clear") != before.get("clear")
         moved = moved or not self._fits_record(values, setup)
@@ -219,6 +220,10 @@ class Description(ABC):
         if setup.own and values.get(key, self.defaults(setup)[key]) > present[key] > 0:
             return [f"The trace holds only what {key} let through, so the what-if cannot raise it."]
         return []
+
+    @lru_cache(maxsize=8)  # noqa: B019 (there is one of each agent, and a search asks for one setup many times)
+    def _present_levers(self, setup: Setup) -> Levers:
+        return self._levers(self.present(setup), setup)
 
     def _file(self, table: Table) -> SettingsFile:
         given = {key: value for key in self.settings if (value := value_at(table, key)) is not None}

@@ -80,7 +80,7 @@ def percent_change(saved: float) -> str:
 def by_session(titles: Sequence[str], names: Sequence[str], before: Floats, after: Floats) -> list[Saving]:
     """The saving on each session, with any that overflow first, and then the largest changes in dollars."""
     savings = [Saving.of(*each) for each in zip(names, before, after, titles, strict=True)]
-    return sorted(savings, key=lambda saving: (not saving.overflows, -np.nan_to_num(abs(saving.dollars))))
+    return sorted(savings, key=lambda saving: (not saving.overflows, -abs(known(saving.dollars) or 0)))
 
 
 def total_of(before: Floats, after: Floats) -> Saving:

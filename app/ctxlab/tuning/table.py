@@ -62,7 +62,7 @@ class ScoreView:
     complete: bool
     skipped_titles: Mapping[str, str] = field(default_factory=dict)  # by name, with the name at the end
 
-    @property
+    @cached_property
     def window(self) -> int | None:
         """The largest of the main agents' windows."""
         return max((profile.window or 0 for profile in self.profiles), default=0) or None
@@ -153,7 +153,7 @@ class ScoreTable:
                 (session, prepared.packed, wanted[at : at + size]) for at in range(0, len(wanted), size)
             )
             if idle := list(compress(work[session], is_idle)):
-                yield Batch(session, idle, np.tile(prepared.record, (len(idle), 1)))
+                yield Batch(session, idle, np.array([prepared.record] * len(idle), float))
 
         def must_open(session: int) -> bool:
             return session not in self._kept or any(map(runs_function, work[session]))

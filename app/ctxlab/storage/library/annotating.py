@@ -11,7 +11,7 @@ from ctxlab.analysis.pins import Pin
 from ctxlab.levers.policy import Policy
 from ctxlab.session.attention import MeasuredAttention
 from ctxlab.storage.annotations import Annotations, Note
-from ctxlab.storage.library.database import opened, writing
+from ctxlab.storage.library.database import opened, selected, writing
 from ctxlab.storage.library.recordings import DamagedSession, reading_rows
 from ctxlab.storage.serialization import schema
 from ctxlab.storage.serialization.decode import decode_attention, decode_pin
@@ -93,8 +93,7 @@ def _same_target(one: schema.Pin, other: schema.Pin) -> bool:
 
 
 def _rows(db: Database, table: str, session_id: int, order: str = "rowid") -> list[dict[str, Any]]:
-    """sqlite-utils' `rows_where` lists all tables first, which takes longer than the query."""
-    return list(db.query(f"SELECT * FROM {table} WHERE session_id = ? ORDER BY {order}", [session_id]))
+    return selected(db, f"SELECT * FROM {table} WHERE session_id = ? ORDER BY {order}", session_id)
 
 
 def _policy(db: Database, session_id: int) -> Policy:

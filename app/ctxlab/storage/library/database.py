@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from sqlite_utils import Database, Migrations
@@ -160,6 +161,12 @@ def writing(db: Database) -> Iterator[None]:
     db.execute("BEGIN IMMEDIATE")
     with db.conn:
         yield
+
+
+def selected(db: Database, sql: str, *values: object) -> list[dict[str, Any]]:
+    """The rows of a query that is made for each session. sqlite-utils' own ways double its time."""
+    cursor = db.execute(sql, values)
+    return [dict(zip([column[0] for column in cursor.description], row, strict=True)) for row in cursor]
 
 
 def _is_damage(error: Exception, path: Path) -> bool:

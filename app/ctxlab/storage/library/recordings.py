@@ -53,16 +53,12 @@ def read_recording(db: Database, session_id: int, needs_texts: bool = True) -> T
     """A session's stored trace. Without `needs_texts`, it has only its labels."""
     with reading_rows(session_id):
         trace = decode_trace(read_document(db, session_id))
-    texts = _of_blocks(db, session_id, "text") if needs_texts else ()
-    return replace(trace, text=replace(trace.text, texts=texts, labels=_of_blocks(db, session_id, "label")))
+    found = f"SELECT label{', text' * needs_texts} FROM blocks WHERE session_id = ? ORDER BY block"
+    labels, texts, *_ = (*zip(*db.execute(found, [session_id]).fetchall(), strict=True), (), ())
+    return replace(trace, text=replace(trace.text, texts=texts, labels=labels))
 
 
 def _block_counts(document: schema.Document) -> tuple[int, ...]:
     """A session from a `.ctxlab` file may have come without its text."""
     count = len(document.session.marks.chars)
     return (count,) if document.session.quotes is None else (count, 0)
-
-
-def _of_blocks(db: Database, session_id: int, column: str) -> tuple[str, ...]:
-    rows = db.execute(f"SELECT {column} FROM blocks WHERE session_id = ? ORDER BY block", [session_id])
-    return tuple(value for (value,) in rows)

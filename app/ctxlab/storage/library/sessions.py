@@ -11,7 +11,7 @@ from ctxlab.session.assumptions import Assumptions
 from ctxlab.session.companions import CompanionPattern
 from ctxlab.session.errors import InputError
 from ctxlab.storage.library.annotating import read_annotations
-from ctxlab.storage.library.database import opened, writing
+from ctxlab.storage.library.database import opened, selected, writing
 from ctxlab.storage.library.recordings import (
     DamagedSession,
     read_document,
@@ -33,7 +33,7 @@ def by_id(db: Database, session_id: int) -> Row | None:
 def current_run(db: Database, path: Path | str, run: int) -> Row | None:
     """The row of what a file's run held when it was last imported. `path` is resolved."""
     found = "SELECT * FROM sessions WHERE path = ? AND run = ? AND is_current"
-    return next(iter(list(db.query(found, [writable(str(path)), run]))), None)
+    return next(iter(selected(db, found, writable(str(path)), run)), None)
 
 
 def companions_of(row: Row) -> tuple[CompanionPattern, ...]:
