@@ -27,6 +27,7 @@ GROUPS = (
     "huge",
     "peers",
     "bill",
+    "copies",
     "beside",
     "recommend",
     "sweep",
@@ -45,7 +46,12 @@ GROUPS = (
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
     help="A checkout of commit 26fec03, which `recommend` is timed against.",
 )
-def main(real: Path, only: tuple[str, ...], rounds: int, earlier: Path | None) -> None:
+@click.option(
+    "--logs",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    help="A folder of real Claude Code logs, which `copies` repeats.",
+)
+def main(real: Path, only: tuple[str, ...], rounds: int, earlier: Path | None, logs: Path | None) -> None:
     """Measure the chosen groups, and print each row as it is ready."""
     groups, held = [group for group in GROUPS if group in only or not only], True
     with TemporaryDirectory() as scratch:
@@ -54,19 +60,21 @@ def main(real: Path, only: tuple[str, ...], rounds: int, earlier: Path | None) -
         bench = Bench(folder, rounds)
         if "peers" in groups:
             peers.check_installed(bench, "ccusage", "claude-code-log")
-        if "bill" in groups:
+        if {"bill", "copies"} & set(groups):
             peers.check_installed(bench, "ccusage")
         log = write_long_log(folder / "long" / "long.jsonl", 5000)
         bench.ctxlab("report", real, "--json")  # compiles the bytecode
         print(f"{_hardware()}\n\n| What | Ours | Baseline | Ratio | Target |\n|---|--:|---|--:|---|")
         for group in groups:
-            for row in _rows(group, bench, real, log, earlier):
+            for row in _rows(group, bench, real, log, earlier, logs):
                 print(_line(row), flush=True)
                 held &= row.holds
     sys.exit(0 if held else 1)
 
 
-def _rows(group: str, bench: Bench, real: Path, log: Path, earlier: Path | None) -> Iterator[Row]:
+def _rows(
+    group: str, bench: Bench, real: Path, log: Path, earlier: Path | None, logs: Path | None
+) -> Iterator[Row]:
     match group:
         case "cold":
             yield from report.cold_rows(bench, log)
@@ -80,6 +88,8 @@ def _rows(group: str, bench: Bench, real: Path, log: Path, earlier: Path | None)
             yield from peers.rows(bench, log)
         case "bill":
             yield from bill.rows(bench)
+        case "copies" if logs:
+            yield from bill.copies_rows(bench, logs)
         case "beside":
             yield from bill.agents_beside_rows(bench)
         case "recommend":

@@ -8,7 +8,7 @@ from shutil import rmtree
 
 import click
 
-from benchmarks.corpus import write_corpus, write_with_agents_beside
+from benchmarks.corpus import write_copies, write_corpus, write_with_agents_beside
 from benchmarks.peers import CCUSAGE, named
 from benchmarks.processes import Bench, Measured
 from benchmarks.rows import Row
@@ -41,6 +41,21 @@ def rows(bench: Bench) -> Iterator[Row]:
     for command, run in (("overview --totals", usage), ("import", imported), ("overview", first)):
         what = f"`{command}`, 1,000 sessions: memory of its largest process"
         yield Row(what, run.megabytes, _MOST_MEGABYTES, "MB", "the limit", 1)
+
+
+def copies_rows(bench: Bench, real: Path) -> Iterator[Row]:
+    """The rows for the totals and the import of 300 MB of real logs, which ccusage reads more slowly."""
+    config, home = bench.folder / "copies", bench.folder / "copies' library"
+    logs, peer = write_copies(config, real), named("ccusage")
+    ccusage = partial(bench.run, *CCUSAGE, CLAUDE_CONFIG_DIR=config)
+    for command, run, target in (
+        ("overview --totals", partial(bench.ctxlab, "overview", logs, "--totals", "--json"), 3),
+        ("import", partial(_first_import, bench, logs, home), 15),
+    ):
+        ours, theirs = bench.in_turns(run, ccusage)
+        yield Row(
+            f"`{command}`, 300 MB of copies of real logs", ours.seconds, theirs.seconds, "s", peer, target
+        )
 
 
 def agents_beside_rows(bench: Bench) -> Iterator[Row]:

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ctxlab.providers import supplement
 from ctxlab.providers.models import claude_version
+from ctxlab.session.collector import collector_stopped
 from ctxlab.session.model_spec import Variant
 
 if TYPE_CHECKING:
+    from genai_prices.data_snapshot import DataSnapshot
     from genai_prices.types import ModelInfo
 
 _LONGEST_NAME = 500
@@ -103,11 +105,8 @@ def _on_route(routes: list[str], name: str) -> Listing | None:
 
 
 def _listed(name: str, provider_id: str | None) -> Listing | None:
-    # Imported here because it takes 0.3 s, and the window's own process never needs it.
-    from genai_prices.data_snapshot import get_snapshot
-
     try:
-        provider, info = get_snapshot().find_provider_model(name, None, provider_id, None)
+        provider, info = _price_list().find_provider_model(name, None, provider_id, None)
     except LookupError:
         return None
     # The list matches many names by a part, which would give `…-distill-8b` or a new version this price.
@@ -115,6 +114,15 @@ def _listed(name: str, provider_id: str | None) -> Listing | None:
     if matched_by_part and _family(name) not in map(_family, (info.id.lower(), *_spellings(info.match))):
         return None
     return Listing(name, provider.id, info, _family(info.id.lower()), ())
+
+
+@cache
+@collector_stopped()
+def _price_list() -> "DataSnapshot":
+    # Imported here because it takes 0.3 s, and the window's own process never needs it.
+    from genai_prices.data_snapshot import get_snapshot
+
+    return get_snapshot()
 
 
 def _family(name: str) -> str:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from loky import ProcessPoolExecutor, cpu_count
 
-from ctxlab.session.collector import begin_launch, end_launch
+from ctxlab.session.collector import begin_launch, end_launch, skip_collection_at_exit
 from ctxlab.session.errors import InputError
 from ctxlab.session.interrupts import ignore_interrupts, interrupts_held
 from ctxlab.storage.log_file import start_logging
@@ -64,6 +64,7 @@ def executor_for(jobs: int) -> Executor:
 
 def _start_worker() -> None:
     begin_launch()  # the first task brings its imports with it
+    skip_collection_at_exit()
     ignore_interrupts()
     start_logging()
     Thread(target=_exit_with_parent, daemon=True).start()
