@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 from ctxlab.readers import registry
 from ctxlab.readers.agents.cline.reader import CLINE
+from ctxlab.readers.every_reader import READERS
 from ctxlab.readers.source import Source
 from ctxlab.session.assumptions import OpenRequest
 from ctxlab.session.errors import InputError
@@ -67,9 +68,7 @@ def test_every_reader_has_a_sample():
     detected = {registry.reader_for(Source(sample)) for sample in SAMPLES}
     detected.add(CLINE)  # a task is two files, which test_cline.py damages
 
-    assert [
-        reader.title for reader in registry.READERS if reader not in detected and not reader.is_binary
-    ] == []
+    assert [reader.title for reader in READERS if reader not in detected and not reader.is_binary] == []
 
 
 @every_sample

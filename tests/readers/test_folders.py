@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from ctxlab.readers import folders
+from ctxlab.readers.every_reader import READERS
 from ctxlab.readers.notices import NoticeCollector
 from ctxlab.readers.reader import Runs
-from ctxlab.readers.registry import READERS, reader_for
+from ctxlab.readers.registry import reader_for
 from ctxlab.session.assumptions import OpenRequest
 from ctxlab.session.errors import InputError
 from ctxlab.session.transcript import Transcript

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from ctxlab.readers import registry
+from ctxlab.readers.every_reader import READERS
 from ctxlab.readers.messages import MESSAGES
 from ctxlab.readers.source import Source
 from ctxlab.session.assumptions import OpenRequest
@@ -57,9 +57,7 @@ def test_tool_definitions_are_read(name, tmp_path):
 @pytest.mark.parametrize("path", sorted(SAMPLES.glob("*--*.*")), ids=lambda path: path.name)
 def test_no_format_is_taken_for_another(path):
     source = Source(path)
-    formats = {
-        reader.format for reader in registry.READERS if reader is not MESSAGES and reader.detect(source)
-    }
+    formats = {reader.format for reader in READERS if reader is not MESSAGES and reader.detect(source)}
 
     assert formats - {"messages"} <= {path.name.split("--")[0]}
 

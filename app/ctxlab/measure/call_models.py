@@ -27,7 +27,7 @@ class CallModels:
         self.notices: list[Notice] = []
         billed: dict[tuple[str, Variant], list[Billed]] = defaultdict(list)
         quotes: dict[int, tuple[Quote, int]] = {}  # by identity, since hashing one for each call is slow
-        date = transcript.date
+        date, with_fees = transcript.date, list[LoggedCall]()
         for log in logs:
             for call in log.calls:
                 date = date if call.time is None else call.time  # the best guess for a call without one
@@ -35,17 +35,19 @@ class CallModels:
                 if id(quote) not in quotes:
                     quotes[id(quote)] = quote, self._listed.setdefault(quote.spec, len(self._listed))
                 self.numbers[log].append(quotes[id(quote)][1])
-                if call.usage and call.cost and not call.tool_uses:  # a logger may or may not add fees
+                if call.tool_uses:
+                    with_fees.append(call)
+                elif call.usage and call.cost:  # a logger may or may not add the fees
                     billed[call.model, quote.spec.variant].append((quote.spec, call.usage, call.cost))
         for spec in {(spec.name, spec.variant): spec for spec in self._listed}.values():
             self._use_own_costs(spec, billed[spec.name, spec.variant], transcript.model_totals)
         for quote, _ in quotes.values():
             if quote.spec.priced and (quote.spec.name, quote.spec.variant) not in self._recorded_tiers:
                 self.notices += [Notice(NoticeKind.OTHER, text) for text in quote.warnings()]
-        priced = {spec.name for spec in self._listed if spec.priced} | {
-            name for name, _ in self._recorded_tiers
-        }
-        self.notices += _unknown_fees(call for log in logs for call in log.calls if call.model in priced)
+        if with_fees:
+            priced = {spec.name for spec in self._listed if spec.priced}
+            priced |= {name for name, _ in self._recorded_tiers}
+            self.notices += _unknown_fees(call for call in with_fees if call.model in priced)
         self.notices = list(dict.fromkeys(self.notices))
 
     def _use_own_costs(self, spec: ModelSpec, calls: list[Billed], totals: list[ModelTotal]) -> None:

@@ -60,6 +60,8 @@ class Quote(NamedTuple):
 
     def warnings(self) -> list[str]:
         """A sentence for each doubt."""
+        if not (self.unknown or self.backdated):
+            return []
         name = self.spec.name or "the model"
         unknown = "No rate is known for {} on {}, so those calls are priced as standard ones."
         backdated = "The price list has {} on {} only from a later date. Its multiples of that date are used."

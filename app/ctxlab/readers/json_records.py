@@ -27,7 +27,7 @@ _MOST_LEADING_JUNK = 1000  # lines without one record, after which the file is s
 MOST_JUNK_LINES = 100_000
 _SHORTEST_RECORD = 64  # characters; no trace has a flood of shorter lines
 _MOST_BANNER_LINES = 5
-_BUFFER_BYTES = 2**17
+_BUFFER_BYTES = 2**15
 _LINES_BEFORE_LOOKING_AHEAD = 20_000
 STREAM_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile, zstandard.ZstdError)
 

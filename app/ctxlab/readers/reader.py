@@ -28,7 +28,7 @@ class Runs:
         return runs[run - 1]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reader:
     """One trace format: how to recognise it, how to read it, and which other files belong to it."""
 

@@ -3,18 +3,15 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from operator import attrgetter
 from pathlib import Path
 from stat import S_ISREG
 
 from msgspec.structs import replace
 
-from ctxlab.readers import agents, frameworks, telemetry
+from ctxlab.readers import agents
 from ctxlab.readers.agents.injected import name_injected
-from ctxlab.readers.folders import find_traces
 from ctxlab.readers.json_records import GZIP, ZSTANDARD
 from ctxlab.readers.listings import mark_listings
-from ctxlab.readers.messages import MESSAGES
 from ctxlab.readers.notices import NoticeCollector, because_of_bug
 from ctxlab.readers.reader import Reader, Runs
 from ctxlab.readers.source import Progress, Source
@@ -25,8 +22,7 @@ from ctxlab.session.errors import IdleTrace, InputError, InternalError, UnknownF
 from ctxlab.session.notices import NoticeKind
 from ctxlab.session.transcript import SYNTHETIC_KEY, Author, Transcript
 
-# The most particular shapes come first, since many formats wrap a plain message list.
-READERS = (*agents.READERS, *telemetry.READERS, *frameworks.READERS, MESSAGES)
+_AGENT_LOGS = tuple(reader for reader in agents.READERS if not reader.is_binary)
 # It stands alone, since somebody who has only the installed app has no docs folder.
 _HOW_TO_LOG = (
     'To log your own agent, write a line of JSON for each model call: {"request": ..., "response": ...}, '
@@ -69,6 +65,8 @@ def _faults_explained(path: Path) -> Iterator[None]:
 
 def _read_folder(folder: Path, run: int, progress: Progress | None) -> tuple[Reader, Runs]:
     """A folder with one trace is that trace. One with several has a run for each."""
+    from ctxlab.readers.folders import find_traces  # late, as in `_candidates`
+
     notices = NoticeCollector(folder)
     traces = find_traces(folder, reader_for, notices, progress and (lambda done: progress(done / 2)))
     paths = list(traces)
@@ -159,7 +157,7 @@ def _title(source: Source, transcript: Transcript) -> str:
 
 def reader_for(source: Source) -> Reader | None:
     """The first reader that recognises the file. One that has a bug is passed over, with a notice."""
-    for reader in sorted(READERS, key=attrgetter("is_binary"), reverse=True):
+    for reader in _candidates(source):
         if not (reader.is_binary or source.head):
             return None
         try:
@@ -174,6 +172,15 @@ def reader_for(source: Source) -> Reader | None:
             text = f"{source.path.name} was not checked for {reader.title}, {because_of_bug(error)}."
             source.notices.add(text, NoticeKind.READER_BUG)
     return None
+
+
+def _candidates(source: Source) -> Iterator[Reader]:
+    """The binary formats come first, unless the file starts as JSON. An agent's log loads no other reader."""
+    asked = _AGENT_LOGS if source.first_bytes.startswith(b'{"') else ()
+    yield from asked
+    from ctxlab.readers.every_reader import READERS
+
+    yield from sorted((each for each in READERS if each not in asked), key=lambda each: not each.is_binary)
 
 
 def _settle_usage(transcript: Transcript) -> None:

@@ -84,7 +84,7 @@ class Source:
         values = (item for value in self.head for item in (value if isinstance(value, list) else [value]))
         return [item for item in islice(values, _HEAD_RECORDS) if isinstance(item, dict)]
 
-    @property
+    @cached_property
     def stem(self) -> str:
         """The file's name without its endings."""
         name = self.path.name.removesuffix(".gz").removesuffix(".zst")

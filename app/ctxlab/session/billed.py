@@ -36,8 +36,8 @@ class BilledSession(Struct, frozen=True):
 
 def dated_fingerprint(model: str, time: float, reply: list[str], usage: Usage | None) -> int:
     """A copied call has the time, prompt and reply of its original. Only the reply's first text counts."""
-    counts = (usage.prompt, usage.cache_read, usage.cache_write) if usage else ()
-    return _number(model, (time, reply[:1], counts))
+    counts = f"({usage.prompt}, {usage.cache_read}, {usage.cache_write})" if usage else "()"
+    return _hashed(f"({model!a}, ({time!r}, {reply[:1]!a}, {counts}))")  # as `_number` spells it, but quicker
 
 
 def placed_fingerprint(model: str, conversation: int, thread: int, call: int) -> int:
@@ -64,5 +64,9 @@ def undated_fingerprints(calls: Sequence[Call | BilledCall]) -> list[int]:
 
 
 def _number(*parts: object) -> int:
+    return _hashed(ascii(parts))
+
+
+def _hashed(spelt: str) -> int:
     """It fits SQLite's integers. Libraries store it, so it must never change."""
-    return int.from_bytes(blake2b(ascii(parts).encode(), digest_size=16).digest()[:8]) >> 4
+    return int.from_bytes(blake2b(spelt.encode(), digest_size=16).digest()[:8]) >> 4

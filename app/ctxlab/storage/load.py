@@ -99,12 +99,13 @@ def _read_log(request: OpenRequest, progress: Progress) -> LoadResult:
     from ctxlab.measure.assemble import measure
     from ctxlab.readers.project import project_in
     from ctxlab.readers.registry import read_trace
-    from ctxlab.readers.unsent import is_unsent
 
     path = request.path
     try:
         reader, runs = read_trace(path, request.run, lambda done: progress("Reading", 0.3 * done))
     except (UnknownFormat, IdleTrace) as error:
+        from ctxlab.readers.unsent import is_unsent
+
         if is_unsent(path):
             raise UnsentRequest(
                 f"{path.name} is a request that holds no model call, so there is nothing to replay. "

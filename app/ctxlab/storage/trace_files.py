@@ -9,10 +9,11 @@ from pathlib import Path
 from stat import S_ISDIR
 from typing import TypeVar
 
+from ctxlab.readers import agents
 from ctxlab.readers.project import project_of
+from ctxlab.readers.reader import Reader
 from ctxlab.readers.registry import reader_for
 from ctxlab.readers.source import Source
-from ctxlab.readers.telemetry.api_log import API_LOG, lone_call_time
 from ctxlab.readers.values import SHAPE_ERRORS
 from ctxlab.session.companions import CompanionPattern
 from ctxlab.storage.fingerprints import matching, whole_folder
@@ -164,10 +165,16 @@ def _recognise(file: TraceFile, source: Source) -> bool:
             return False
         file.project, file.companions = project_of(source), reader.companions(source)
         file.is_part = reader.is_part(source)
-        file.is_lone_call = reader is API_LOG and lone_call_time(source) is not None
+        file.is_lone_call = reader not in agents.READERS and _is_lone_call(reader, source)
     except (OSError, *SHAPE_ERRORS):
         return False
     return True
+
+
+def _is_lone_call(reader: Reader, source: Source) -> bool:
+    from ctxlab.readers.telemetry.api_log import API_LOG, lone_call_time  # late: agents' logs have no need
+
+    return reader is API_LOG and lone_call_time(source) is not None
 
 
 def _looks_damaged(path: Path) -> bool:

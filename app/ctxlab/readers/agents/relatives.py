@@ -30,6 +30,8 @@ class Relatives:
     def under(self, *keys: Hashable) -> list[Source]:
         """The files that give any of these keys, in the order of their paths."""
         source, folder = self._source, self._source.path.parent
+        if not any(self._indexes):
+            return []
         near, far = (sorted({path for key in keys for path in index.get(key, ())}) for index in self._indexes)
         beside = (source.beside(path.relative_to(folder)) for path in near if path != source.path)
         return [*filter(None, beside), *(Source(path, source.notices) for path in far)]
