@@ -27,7 +27,7 @@ GROUPS = (
     "huge",
     "peers",
     "bill",
-    "copies",
+    "real",
     "beside",
     "recommend",
     "sweep",
@@ -49,7 +49,7 @@ GROUPS = (
 @click.option(
     "--logs",
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
-    help="A folder of real Claude Code logs, which `copies` repeats.",
+    help="A folder of real Claude Code logs, from which `real` cuts its sessions.",
 )
 def main(real: Path, only: tuple[str, ...], rounds: int, earlier: Path | None, logs: Path | None) -> None:
     """Measure the chosen groups, and print each row as it is ready."""
@@ -60,7 +60,7 @@ def main(real: Path, only: tuple[str, ...], rounds: int, earlier: Path | None, l
         bench = Bench(folder, rounds)
         if "peers" in groups:
             peers.check_installed(bench, "ccusage", "claude-code-log")
-        if {"bill", "copies"} & set(groups):
+        if {"bill", "real"} & set(groups):
             peers.check_installed(bench, "ccusage")
         log = write_long_log(folder / "long" / "long.jsonl", 5000)
         bench.ctxlab("report", real, "--json")  # compiles the bytecode
@@ -88,8 +88,8 @@ def _rows(
             yield from peers.rows(bench, log)
         case "bill":
             yield from bill.rows(bench)
-        case "copies" if logs:
-            yield from bill.copies_rows(bench, logs)
+        case "real" if logs:
+            yield from bill.real_rows(bench, logs)
         case "beside":
             yield from bill.agents_beside_rows(bench)
         case "recommend":

@@ -8,7 +8,8 @@ from shutil import rmtree
 
 import click
 
-from benchmarks.corpus import write_copies, write_corpus, write_with_agents_beside
+from benchmarks.corpus import write_corpus, write_with_agents_beside
+from benchmarks.excerpts import write_excerpts
 from benchmarks.peers import CCUSAGE, named
 from benchmarks.processes import Bench, Measured
 from benchmarks.rows import Row
@@ -43,10 +44,10 @@ def rows(bench: Bench) -> Iterator[Row]:
         yield Row(what, run.megabytes, _MOST_MEGABYTES, "MB", "the limit", 1)
 
 
-def copies_rows(bench: Bench, real: Path) -> Iterator[Row]:
-    """The rows for the totals and the import of 300 MB of real logs, which ccusage reads more slowly."""
-    config, home = bench.folder / "copies", bench.folder / "copies' library"
-    logs, peer = write_copies(config, real), named("ccusage")
+def real_rows(bench: Bench, real: Path) -> Iterator[Row]:
+    """The rows for the totals and for the import of sessions that are cut from real logs."""
+    config, home = bench.folder / "real", bench.folder / "real library"
+    logs, peer = write_excerpts(config, real), named("ccusage")
     ccusage = partial(bench.run, *CCUSAGE, CLAUDE_CONFIG_DIR=config)
     for command, run, target in (
         ("overview --totals", partial(bench.ctxlab, "overview", logs, "--totals", "--json"), 3),
@@ -54,7 +55,7 @@ def copies_rows(bench: Bench, real: Path) -> Iterator[Row]:
     ):
         ours, theirs = bench.in_turns(run, ccusage)
         yield Row(
-            f"`{command}`, 300 MB of copies of real logs", ours.seconds, theirs.seconds, "s", peer, target
+            f"`{command}`, 1,000 sessions cut from real logs", ours.seconds, theirs.seconds, "s", peer, target
         )
 
 

@@ -6,7 +6,6 @@ Its proportions follow those of real logs, as docs/performance.md sets out. 1,00
 import base64
 import os
 import random
-import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -17,7 +16,6 @@ _FIRST_DAY, _DAYS = datetime(2026, 3, 2, tzinfo=UTC), 30
 _PROJECTS = {"billing": 8, "storefront": 5, "search": 3, "mobile": 2, "infra": 1, "docs": 1}
 _MODELS = {"claude-sonnet-4-5-20250929": 6, "claude-opus-4-5-20251101": 3, "claude-haiku-4-5-20251001": 1}
 _MOST_CALLS = 600
-_ID, _MILLISECONDS = re.compile(rb'"(msg|req)_'), re.compile(rb'("timestamp": ?"[^".]*\.)\d{3}')
 _WITH_SUBAGENT, _RESUMED = 0.1, 0.03  # shares of the sessions
 
 
@@ -52,17 +50,6 @@ def write_with_agents_beside(config: Path, sessions: int) -> Path:
         agent = _new_agent(rng, writer, "billing")
         agent.write(folder / f"{agent.session_id}.jsonl", list(agent.session(5)))
         agent.write_subagent(folder, 3)
-    return config / "projects"
-
-
-def write_copies(config: Path, real: Path, total_bytes: int = 300_000_000) -> Path:
-    """Repeat a folder of real logs under `config/projects`, each time with other ids and milliseconds."""
-    files = {path.relative_to(real): path.read_bytes() for path in real.rglob("*.jsonl")}
-    for copy in range(round(total_bytes / sum(map(len, files.values())))):
-        for name, content in files.items():
-            (path := config / "projects" / str(copy) / name).parent.mkdir(parents=True, exist_ok=True)
-            renamed = _ID.sub(rb"\g<0>%d" % copy, content)
-            path.write_bytes(_MILLISECONDS.sub(rb"\g<1>%03d" % (copy % 1000), renamed))
     return config / "projects"
 
 
