@@ -6,11 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import partial
-from hashlib import blake2b
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import msgspec
 
 from ctxlab.analysis.ledger import Ledger
 from ctxlab.overview.tasks import Keeper, Step, each_done
@@ -19,6 +16,7 @@ from ctxlab.session.assumptions import OpenRequest
 from ctxlab.session.errors import InputError
 from ctxlab.storage.annotations import Annotations
 from ctxlab.storage.library.ledgers import ledger_again, ledger_of, ledger_row, read_ledgers
+from ctxlab.storage.library.recordings import content_digest
 from ctxlab.storage.library.rows import call_rows, session_figures
 from ctxlab.storage.load import load_trace
 from ctxlab.storage.serialization.encode import encode_document, writable
@@ -103,7 +101,7 @@ def _read_run(file: "TraceFile", number: int) -> tuple[tuple[Ledger, bytes], int
     source = OpenRequest(file.path, number)
     loaded = load_trace(source)
     trace, run = loaded.trace, Replayer(loaded.trace.session).recorded
-    content = blake2b(msgspec.json.encode(encode_document(trace, Annotations())), digest_size=16).hexdigest()
+    content = content_digest(encode_document(trace, Annotations()))
     session = session_figures(trace, run, source.path.stat().st_mtime) | {
         "project": trace.text.project or writable(file.project)
     }

@@ -5,6 +5,7 @@ The wording decides, and not the format, since a proxy's log holds the same prom
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from itertools import pairwise
 
 from ctxlab.session.blocks import Layer
@@ -42,6 +43,7 @@ def mark_listings(transcript: Transcript) -> None:
             piece.entries = found[piece.text]
 
 
+@lru_cache(maxsize=4096)  # a user's sessions list the same tools
 def tool_entry(name: str, text: str) -> Entry:
     """The entry of a tool, which counts under its server if it has one."""
     kind, owner = owner_of(name)

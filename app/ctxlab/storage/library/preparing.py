@@ -1,6 +1,5 @@
 """Working out all of a session's rows beforehand, so that storing it holds the write lock only briefly."""
 
-from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from ctxlab.storage.annotations import Annotations
 from ctxlab.storage.fingerprints import digest
 from ctxlab.storage.library.annotating import readable_annotations
 from ctxlab.storage.library.ledgers import ledger_row
-from ctxlab.storage.library.recordings import packed_recording
+from ctxlab.storage.library.recordings import content_digest, packed_recording
 from ctxlab.storage.library.rows import Row, block_rows, call_rows, session_figures
 from ctxlab.storage.library.sessions import current_run
 from ctxlab.storage.library.stored_copy import StoredCopy, stored_copy
@@ -79,7 +78,7 @@ def prepare(loaded: LoadResult, source: Provenance, earlier: Earlier) -> Prepare
     """The rows of a session that was just read. It takes over from its earlier copy whatever that adds."""
     replaces, trace, inherited = _carried_on(loaded, earlier.copy)
     document = encode_document(trace, Annotations())
-    content = blake2b(msgspec.json.encode(document), digest_size=16).hexdigest()
+    content = content_digest(document)
     run = Replayer(trace.session).recorded
     calls = list(call_rows(trace, run))
     figures = session_figures(trace, run, source.date)

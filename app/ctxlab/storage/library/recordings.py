@@ -4,6 +4,7 @@ import gzip
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from hashlib import sha256
 
 import msgspec
 from msgspec.structs import replace
@@ -29,6 +30,11 @@ def reading_rows(session_id: int) -> Iterator[None]:
         raise DamagedSession(
             f"Session {session_id} of the library is damaged. Import its log again to repair it."
         ) from error
+
+
+def content_digest(document: schema.Document) -> str:
+    """The same for the same session, wherever its file is. Processors have instructions for SHA-256."""
+    return sha256(msgspec.json.encode(document)).hexdigest()[:32]
 
 
 def packed_recording(document: schema.Document) -> bytes:

@@ -15,6 +15,7 @@ _NOT_SENT = frozenset(
     | {"deferred_tools_record", "structured_output"}
 )
 _HOOKS_THAT_ADD_CONTEXT = ("SessionStart", "UserPromptSubmit")
+_AFTER_NAME = re.compile(r"[:\s]")
 _LAYERS = {
     **dict.fromkeys(("file", "edited_text_file", "directory", "selected_lines_in_ide"), Layer.DOCUMENTS),
     **dict.fromkeys(
@@ -65,7 +66,7 @@ def _entries(kind: str, attachment: Json) -> Iterator[Entry]:
     if kind == "deferred_tools_delta":
         # A tool that comes back is among the names, but has no line.
         for line in _strings(attachment.get("addedLines", names)):
-            if name := re.split(r"[:\s]", line, maxsplit=1)[0]:
+            if name := _AFTER_NAME.split(line, 1)[0]:
                 yield tool_entry(name, f"{line}\n")
     elif kind == "mcp_instructions_delta":
         for name, text in zip(names, _strings(attachment.get("addedBlocks")), strict=False):
