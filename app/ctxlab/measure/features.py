@@ -95,14 +95,14 @@ def _json_bytes(text: str) -> int:
 
 def _says_error(head: str) -> bool:
     lowered = head.lower()
-    return any(word in lowered for word in _ERROR_WORDS) and bool(_ERROR.search(head))
+    return any(map(lowered.__contains__, _ERROR_WORDS)) and bool(_ERROR.search(head))
 
 
 def _steady(piece: Piece) -> str:
     if piece.author is not Author.TOOL:
         return piece.text
     text = piece.text.partition("\n<system-reminder>")[0]
-    return _PASSING.sub("", text) if any(word in text for word in _PASSING_WORDS) else text
+    return _PASSING.sub("", text) if any(map(text.__contains__, _PASSING_WORDS)) else text
 
 
 def _memory_file(piece: Piece) -> str:

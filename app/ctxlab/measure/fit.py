@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from enum import IntEnum
+from itertools import chain
 
 import numpy as np
 from msgspec import Struct
@@ -52,7 +53,8 @@ class SizeFit:
         self._pieces, self._counts = pieces, counts
         self._terms = np.zeros((len(pieces), len(_Term)))
         rows = np.arange(len(pieces))
-        text_terms, self._block_terms = np.array([_terms_of(piece) for piece in pieces], int).reshape(-1, 2).T
+        terms = bytes(chain.from_iterable(map(_terms_of, pieces)))  # numpy is slow to read enums
+        text_terms, self._block_terms = np.frombuffer(terms, np.uint8).reshape(-1, 2).T
         self._terms[rows, text_terms], self._terms[rows, self._block_terms] = counts, 1
         # A signature stands in for text only where the text is missing.
         self._terms[:, _Term.OPAQUE_CHARS] = np.where(counts, 0, [piece.opaque_chars for piece in pieces])

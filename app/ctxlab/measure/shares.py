@@ -10,24 +10,28 @@ from ctxlab.session.blocks import Block, Form, Layer
 from ctxlab.session.shares import apportion
 
 _LEAST_SCALE = 0.6
+_LEAST_TOLERANCE = 40  # tokens
 
 
 def tolerance(estimates: Iterable[Estimate]) -> float:
     """How far growth may stray from the estimate and still be put down to the tokenizer."""
-    return 40 + sum(estimate.tokens * (0.02 if estimate.firm else 0.25) for estimate in estimates)
+    return _LEAST_TOLERANCE + sum(
+        [estimate.tokens * (0.02 if estimate.firm else 0.25) for estimate in estimates]
+    )
 
 
 def share_growth(growth: int, estimates: Mapping[int, Estimate], doubtful: Iterable[int]) -> dict[int, int]:
     """Sizes that sum to `growth`. Doubtful blocks, which may not have been sent, give way first."""
     sizes = {block_id: estimate.tokens for block_id, estimate in estimates.items()}
     soft = [block_id for block_id, estimate in estimates.items() if not estimate.firm]
-    too_large = sum(sizes.values()) - growth > tolerance(estimates.values())
+    excess = sum(sizes.values()) - growth
+    too_large = excess > _LEAST_TOLERANCE and excess > tolerance(estimates.values())
     # A reply can come back shorter than it was billed, and that must not squeeze a result to nothing.
     for group, least_scale in ((list(doubtful) if too_large else [], 0), (soft, _LEAST_SCALE)):
-        held = sum(sizes[block_id] for block_id in group)
-        if held > 0:
+        if (held := sum(map(sizes.__getitem__, group))) > 0:
             scale = max(least_scale, 1 + (growth - sum(sizes.values())) / held)
-            sizes.update({block_id: sizes[block_id] * scale for block_id in group})
+            for block_id in group:
+                sizes[block_id] *= scale
     return dict(zip(sizes, apportion(growth, list(sizes.values())), strict=True))
 
 

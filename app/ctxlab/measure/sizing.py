@@ -92,9 +92,9 @@ class ThreadSizer:
         if not self._anchored:
             result.hidden_prefix = self._inherited_prefix(model, last.usage.prompt - carried)
         growth = last.usage.prompt - carried - result.hidden_prefix
-        surplus = growth - sum(result.sizes[i][0] for i in result.new)
+        surplus = growth - sum([result.sizes[i][0] for i in result.new])
         slack = tolerance(result.new.values())
-        user_spoke = any(self._pieces[i].author is Author.HUMAN for i in result.new)
+        user_spoke = Author.HUMAN in [self._pieces[i].author for i in result.new]
         result.thinking_left = user_spoke or model != self._model
         prefix_known = self._anchored or result.hidden_prefix > 0
         unlogged = [i for i in result.new if self._pieces[i].unlogged and prefix_known]
@@ -110,7 +110,7 @@ class ThreadSizer:
             # Inflating a tool result with growth that its text cannot explain would invent savings.
             result.hidden_prefix += 0 if prefix_known else surplus
         elif growth >= 0 and not (surplus < -slack and self._is_a_fall(-surplus, model, edits, result)):
-            doubtful = [i for i in result.new if self._may_be_unsent(i)]
+            doubtful = filter(self._may_be_unsent, result.new)  # it is seldom looked at
             for piece_id, tokens in share_growth(growth, result.new, doubtful).items():
                 result.sizes[piece_id] = tokens, estimates[piece_id].envelope
         return result

@@ -43,12 +43,13 @@ def unusual_words(texts: Sequence[str], keys: Collection[bytes] | None = None) -
     """
     numbers: defaultdict[bytes, int] = defaultdict(count().__next__)
     tables, done = [np.zeros((4, 0), np.int64)], 0
+    known = np.array([*sorted(int.from_bytes(key, "little") for key in keys or ()), 2**63], np.uint64)
     for batch in batches(texts):
         parts = [_encoded(text) for text in batch]
         data = b" ".join([b"", *parts, b""]).translate(_GAPPED)
         starts, ends = _unusual_spans(data)
         if keys is not None:
-            starts, ends = _with_keys(data, starts, ends, keys)
+            starts, ends = _with_keys(data, starts, ends, known)
         words = [numbers[data[start:end]] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
         sizes = np.array(list(map(len, parts)))
         openings = (sizes + 1).cumsum() - sizes
@@ -82,14 +83,14 @@ def _unusual_spans(data: bytes) -> tuple[Ints, Ints]:
     return starts[fits], ends[fits]
 
 
-def _with_keys(data: bytes, starts: Ints, ends: Ints, keys: Collection[bytes]) -> tuple[Ints, Ints]:
+def _with_keys(data: bytes, starts: Ints, ends: Ints, known: NDArray[np.uint64]) -> tuple[Ints, Ints]:
+    """`known` has the keys as numbers in rising order, and then one that is above any."""
     runs = np.concatenate([starts, _is_joiner(np.frombuffer(data, np.uint8)).nonzero()[0] + 1])
     openings = bytes_at(data, runs, 8)[:, 0]
     codes = openings.view(np.uint8)
     # Read as a number, its lowest bit stands at the first byte past the key.
     past_key = ((codes == _GAP) | _is_joiner(codes)).view("<u8") | np.uint64(1 << 8 * KEY_BYTES)
     openings &= (past_key - 1) & ~past_key
-    known = np.array([*sorted(int.from_bytes(key, "little") for key in keys), 2**63], np.uint64)
     runs = runs[known[known.searchsorted(openings)] == openings]
     runs.sort()
     has_key = runs.searchsorted(starts) < runs.searchsorted(ends)

@@ -46,11 +46,9 @@ def name_injected(transcript: Transcript) -> None:
 
     Neither is a result that a lever can clear, nor part of the prefix, so only the layer changes.
     """
+    authors, layers = (Author.OTHER, Author.HARNESS), (Layer.USER, Layer.SYSTEM_PROMPT)
     for piece in transcript.pieces:
-        if piece.author in (Author.OTHER, Author.HARNESS) and piece.layer in (
-            Layer.USER,
-            Layer.SYSTEM_PROMPT,
-        ):
+        if piece.author in authors and piece.layer in layers:
             _name(piece)
 
 

@@ -59,7 +59,7 @@ class ChainLogger:
             ids = iter(self._log_call(reply, rows).reply)
             for row in reply:
                 self._ids[row] = [next(ids) for piece in row.pieces if piece.layer is not Layer.SUMMARY]
-                self._has_read_files |= any(piece.tool == "Read" for piece in row.pieces)
+                self._has_read_files = self._has_read_files or any(each.tool == "Read" for each in row.pieces)
                 for length in row.recaps:
                     self._thread.unlogged_call(GapKind.RECAPS, length)
             self._compaction = None

@@ -11,7 +11,7 @@ from ctxlab.session.blocks import Layer
 from ctxlab.session.model import Gap, GapKind, ThreadKind, Usage
 from ctxlab.session.transcript import Author, Piece, ThreadLog, Transcript
 
-_SPAWNING_TOOLS = ("Task", "Agent")
+_STARTING_TOOLS = ("Task", "Agent", "Workflow")
 _TASK_ID = re.compile(r"<task-notification>\s*<task-id>([^<]*)")
 _TASK_SIZE = re.compile(r"<usage><\w+_tokens>(\d{1,9})</\w+><tool_uses>(\d{1,5})<")
 _OUTPUT_PER_TOOL_CALL = 200
@@ -54,14 +54,10 @@ def _tool_calls(rows: list[Row]) -> list[tuple[Piece, Piece | None, Row | None]]
     waiting: dict[str, int] = {}
     for row in rows:
         for piece in row.pieces:
-            if (
-                row.response
-                and piece.layer is Layer.TOOL_CALLS
-                and piece.tool in (*_SPAWNING_TOOLS, "Workflow")
-            ):
+            if piece.tool in _STARTING_TOOLS and row.response and piece.layer is Layer.TOOL_CALLS:
                 waiting[piece.tool_id] = len(found)
                 found.append((piece, None, None))
-            elif piece.author is Author.TOOL and piece.tool_id in waiting:
+            elif piece.tool_id in waiting and piece.author is Author.TOOL:
                 place = waiting.pop(piece.tool_id)
                 found[place] = found[place][0], piece, row
     return found
