@@ -1,4 +1,5 @@
 import json
+import re
 from html.parser import HTMLParser
 
 import pytest
@@ -9,7 +10,7 @@ from ctxlab.storage.library.listing import list_sessions
 from tests.cli.conftest import ctxlab  # noqa: F401
 from tests.loaded_log import LoadedLog, loaded_log
 from tests.overview.test_before_after import write
-from tests.readers.claude_log import tool_result, tool_use
+from tests.readers.claude_log import Log, tool_result, tool_use
 from tests.storage.helpers import chat, document
 
 MARKUP = "<img src=x>[bold]&amp;"
@@ -140,3 +141,19 @@ def test_the_users_text_stays_text(overview, ctxlab, tmp_path):  # noqa: F811
     assert {"svg", "table", "pre"} <= tags and not tags & {"img", "script"}
     assert {MARKUP, f"Skill {MARKUP}"} <= set(texts)
     assert ctxlab("overview", tmp_path / "a.jsonl").out.count(MARKUP) >= 2
+
+
+def test_each_bar_of_the_page_leads_to_its_sessions_with_the_costliest_first(ctxlab, tmp_path):  # noqa: F811
+    for name, day, prompt in (("small", 0, 10_000), (MARKUP[:11], 0, 30_000), ("later", 3, 20_000)):
+        log = Log(name, second=86_400 * day, cwd="/code/shop")
+        log.user(name)
+        log.reply("Done.", prompt, 0)
+        log.write(tmp_path / f"{prompt:08x}.jsonl")
+    page = tmp_path / "page.html"
+    assert ctxlab("overview", tmp_path, "-o", page).status == 0
+    html = page.read_text("utf-8")
+    listings = dict(re.findall(r'<div class="of-bar" id="([^"]+)">(.*?)</div>', html))
+    assert [re.findall("<td>(.*?)</td>", listings[link]) for link in re.findall('href="#([^"]+)"', html)] == [
+        ["&lt;img src=x&gt;", "shop", "claude-code", "$0.15", "small", "shop", "claude-code", "$0.050"],
+        ["later", "shop", "claude-code", "$0.10"],
+    ]

@@ -1,10 +1,14 @@
+import json
+
 import pytest
 
 from ctxlab.readers.project import project_in
+from ctxlab.storage.billing import billed_sessions
 from ctxlab.storage.importing import import_paths
 from ctxlab.storage.library.database import opened
 from ctxlab.storage.library.listing import list_sessions
 from ctxlab.storage.library.projects import join_worktrees
+from tests.readers.test_injected import gemini
 from tests.storage.helpers import chat
 
 
@@ -50,3 +54,17 @@ def test_a_stored_sessions_project_is_mended(tmp_path, log_is_gone):
         db.execute("UPDATE sessions SET project = '113'")
         join_worktrees(db)
     assert list_sessions()[0].project == "shop"
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "<session_context>\n- **Workspace Directories:**\n  - /code/shop/.claude/worktrees/113\n  - /other\n",
+        "This is the Gemini CLI. We are setting up the context.\nI am working in the directory: C:\\shop\n",
+        "<session_context>I'm currently working in the following directories:\n  - /code/shop\n  - /other\n",
+    ],
+)
+def test_gemini_cli_names_its_folder_only_to_the_model(tmp_path, opening):
+    (path := tmp_path / "session.json").write_text(json.dumps(gemini(opening)[0]), "utf-8")
+    import_paths([path])
+    assert [each.project for each in (*billed_sessions([path]), *list_sessions())] == ["shop", "shop"]

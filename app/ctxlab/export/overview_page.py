@@ -1,6 +1,7 @@
 """The overview as one self-contained page."""
 
 from collections.abc import Iterator
+from datetime import date
 from math import ceil
 from typing import TYPE_CHECKING
 
@@ -10,9 +11,9 @@ from ctxlab.export.dead_weight import dead_weight_html
 from ctxlab.export.html_page import page_bytes, section, table, tag
 from ctxlab.export.html_scatter import Scale, svg_text
 from ctxlab.export.overview_report import LONG_CONFIG, OverviewReport
-from ctxlab.overview.spend import By
-from ctxlab.overview.summary import Timeline, timeline
-from ctxlab.session.units import dollars
+from ctxlab.overview.spend import By, Spend
+from ctxlab.overview.summary import Timeline, session_costs, timeline
+from ctxlab.session.units import counted, dollars, shortened
 from ctxlab.tuning.metrics import COST
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 _LEFT, _TOP, _WIDTH, _HEIGHT = 56, 8, 900, 200
 _WIDEST_BAR, _MOST_DATES = 48, 9
+_MOST_SESSIONS = 12
 
 
 def overview_page(report: OverviewReport, by: By = By.PROJECT) -> bytes:
@@ -39,7 +41,9 @@ def _body(report: OverviewReport, by: By) -> Iterator[str]:
         if actions:
             cards = f'<div class="actions">{"".join(map(_card, actions.actions))}</div>'
             yield from section("What would save most", [tag("p", actions.sentence, "muted"), cards])
-        yield _chart(timeline(report.spend, report.period, by), by)
+        spent = timeline(report.spend, report.period, by)
+        yield _chart(spent, by)
+        yield from _sessions_of_bars(report.spend, spent)
         divisions = sorted(report.divisions(), key=lambda division: division.by.is_time)
         tables = (table(each.headings, each.rows(overview.cost)) for each in divisions)
         yield from section("Where it went", [f'<div class="tables">{"".join(tables)}</div>'])
@@ -62,7 +66,7 @@ def _card(action: "Action") -> str:
 
 
 def _chart(spent: Timeline, by: By) -> str:
-    """Stacked bars, each with a hint for the mouse. Empty if nothing has a price."""
+    """Stacked bars, each with a hint and a link to its sessions. Empty if nothing has a price."""
     if not spent.keys:
         return ""
     tops, each = spent.costs.cumsum(axis=0), _WIDTH / len(spent.bars)
@@ -82,9 +86,9 @@ def _chart(spent: Timeline, by: By) -> str:
         ):
             if cost > 0:
                 marks.append(
-                    f'<rect x="{middle - width / 2:.1f}" y="{y(top):.1f}" width="{width:.1f}" '
-                    f'height="{y(0) - y(cost):.1f}" fill="var(--series-{row})">'
-                    f"{tag('title', f'{bar.start}, {key}: {dollars(cost)}')}</rect>"
+                    f'<a href="#{_anchor(bar.start)}"><rect x="{middle - width / 2:.1f}" y="{y(top):.1f}" '
+                    f'width="{width:.1f}" height="{y(0) - y(cost):.1f}" fill="var(--series-{row})">'
+                    f"{tag('title', f'{bar.start}, {key}: {dollars(cost)}')}</rect></a>"
                 )
     keys = "".join(
         f'<span><i style="background:var(--series-{row})"></i>{tag("bdi", key)}</span>'
@@ -93,5 +97,24 @@ def _chart(spent: Timeline, by: By) -> str:
     return (
         f'<figure>{tag("h2", f"Spend by {spent.period} and {by}")}<p class="keys">{keys}</p>'
         f'<svg viewBox="0 0 {_LEFT + _WIDTH + 24} {_TOP + _HEIGHT + 26}" role="img">{"".join(marks)}</svg>'
-        "</figure>"
+        f"{tag('figcaption', 'Click a bar to list its sessions.', 'muted')}</figure>"
     )
+
+
+def _sessions_of_bars(spend: Spend, spent: Timeline) -> Iterator[str]:
+    """A table for each bar, which the style shows only once its link has been followed."""
+    period = "in the week from" if spent.period is By.WEEK else "in" if spent.period is By.MONTH else "on"
+    for start, costs in session_costs(spend, spent.period).items() if spent.keys else ():
+        rows = [
+            [shortened(each.title or each.source.path.name, 80), each.project, each.agent, dollars(cost)]
+            for each, cost in costs[:_MOST_SESSIONS]
+        ]
+        if rest := costs[_MOST_SESSIONS:]:
+            rows.append([counted(len(rest), "other"), "", "", dollars(sum(cost for _, cost in rest))])
+        heading = tag("h3", f"Sessions {period} {spent.period.label(str(start))}")
+        listing = table(["Session", "Project", "Agent", "Cost"], rows)
+        yield f'<div class="of-bar" id="{_anchor(start)}">{heading}{listing}</div>'
+
+
+def _anchor(start: date) -> str:
+    return f"sessions-{start}"

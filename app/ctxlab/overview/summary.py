@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ctxlab.analysis.inventory import Weight
+from ctxlab.analysis.ledger import Ledger
 from ctxlab.analysis.money import NO_MISS
 from ctxlab.analysis.own_total import MATERIAL
 from ctxlab.analysis.unrecorded import Unrecorded
@@ -130,6 +131,18 @@ def timeline(spend: Spend, period: By, by: By) -> Timeline:
         for start in starts
     ]
     return Timeline(period, bars, keys, costs[:-1])
+
+
+def session_costs(spend: Spend, period: By) -> dict[date, list[tuple[Ledger, float]]]:
+    """By period: the sessions that paid for something in it, with how much, the costliest first."""
+    shares = spend.shares(period)
+    pairs, pair = np.unique(shares.key * len(spend.ledgers) + spend.session, return_inverse=True)
+    costs = np.bincount(pair, shares.cost)
+    found: dict[date, list[tuple[Ledger, float]]] = {}
+    for at in np.argsort(-costs, kind="stable")[: np.count_nonzero(costs)].tolist():
+        key, session = divmod(int(pairs[at]), len(spend.ledgers))
+        found.setdefault(date.fromisoformat(shares.keys[key]), []).append((spend.ledgers[session], costs[at]))
+    return found
 
 
 def folded(groups: Sequence[Group], most: int) -> list[Group]:

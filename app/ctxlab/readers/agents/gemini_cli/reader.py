@@ -10,9 +10,13 @@ from ctxlab.readers.source import Source
 from ctxlab.readers.values import mapping, objects, string
 from ctxlab.session.companions import CompanionPattern
 from ctxlab.session.model import ThreadKind
-from ctxlab.session.transcript import Transcript
+from ctxlab.session.transcript import Author, Transcript
 
 _FOLDER_NAME = re.compile(r"[\w-]{1,200}", re.ASCII)
+_WORKING_FOLDER = re.compile(
+    r"(?:working in the directory: |(?:following directories:|Workspace Directories:\*\*)\n +- )(.+)"
+)
+_OPENING_PIECES = 3
 
 
 def _detect(source: Source) -> bool:
@@ -58,7 +62,14 @@ def _read(source: Source, run: int) -> Runs:
                         name = logger.agents.get(agent) or child.title
                         queue.append((child, transcript.thread(ThreadKind.SUBAGENT, thread, name)))
     transcript.missing_subagents = len(started - seen)
+    transcript.folder = _working_folder(transcript)
     return Runs(transcript)
+
+
+def _working_folder(transcript: Transcript) -> str:
+    """The log has only a hash of it, but the context that opens the chat names it for the model."""
+    injected = (piece.text for piece in transcript.pieces[:_OPENING_PIECES] if piece.author is Author.OTHER)
+    return next((found[1].strip() for text in injected if (found := _WORKING_FOLDER.search(text))), "")
 
 
 GEMINI_CLI = Reader("gemini-cli", "Gemini CLI sessions", _detect, _read, _companions, _is_part)
