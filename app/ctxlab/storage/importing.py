@@ -148,7 +148,8 @@ class _Importer:
                 self._done += 1
         if changed:
             self._report("Importing", changed[0])
-        for batch in _joined(self._workers.each(_prepared, changed, [task.file.size for task in changed])):
+        batches = self._workers.each(_prepared, changed, [task.file.size for task in changed])
+        for batch in _joined(batches, len(changed)):
             with storing(self._db):
                 for done in batch:
                     self._store(done)
@@ -214,17 +215,18 @@ class _Importer:
                     self._db.table("folders").insert({"path": name}, ignore=True)
 
 
-def _joined(batches: Iterable[list[_Done]]) -> Iterator[list[_Done]]:
-    """The first batch, and then those of about a second together, since each commit waits for the disk."""
+def _joined(batches: Iterable[list[_Done]], left: int) -> Iterator[list[_Done]]:
+    """The first batch, and then those of about a second together, since each commit waits for the disk.
+
+    Near the end of the `left` tasks they get smaller, since the workers stand idle during the last.
+    """
     held: list[_Done] = []
     due = 0.0
     for batch in batches:
         held += batch
-        if monotonic() >= due:
+        if (left := left - len(batch)) <= len(held) or monotonic() >= due:
             yield held
             held, due = [], monotonic() + COMMIT_SECONDS
-    if held:
-        yield held
 
 
 def _prepared(task: _Task, earlier: Earlier | None = None) -> _Done:
