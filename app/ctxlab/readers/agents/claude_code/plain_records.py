@@ -15,7 +15,7 @@ from ctxlab.session.model import Usage
 from ctxlab.session.model_spec import Variant
 from ctxlab.session.transcript import ItemisedUsage
 
-MOST_BYTES = 2**27  # the file is in memory whole
+MOST_BYTES = 2**26  # the file is in memory whole
 _NEED_LINKS = frozenset({"user", "assistant", "attachment", "system", "result"})
 _STATEMENT = "cost-state"
 _Count = Annotated[int, Meta(ge=0, le=MOST_TOKENS)]
