@@ -200,8 +200,7 @@ class Description(ABC):
 
     def levers(self, values: Values, setup: Setup, others_act: bool = False) -> Levers:
         """The levers for some values. Where nothing moves a recorded edit, its lever is off."""
-        defaults = self.defaults(setup)
-        values, present = defaults | dict(values), defaults | dict(setup.shown)
+        values, present = self.defaults(setup) | dict(values), self.present(setup)
         levers = self._levers(values, setup)
         if not setup.own:
             return levers

@@ -50,7 +50,7 @@ def count_tokens(text: str) -> int:
 
 def count_batch(texts: Sequence[str]) -> list[int]:
     """The same for each text. Only the words that have not been seen lately are encoded."""
-    pieces = [[text] if 0 < len(text) <= _PIECE_CHARS else _pieces(text) for text in texts]
+    pieces = [_pieces(text) for text in texts]
     try:
         encoded = list(map(str.encode, chain.from_iterable(pieces)))
     except UnicodeEncodeError:

@@ -186,9 +186,9 @@ def _candidates(source: Source) -> Iterator[Reader]:
 def _settle_usage(transcript: Transcript) -> None:
     """Some LiteLLM versions leave cache writes out of the prompt. One such call gives the file away."""
     counted = [(call, call.usage) for call in transcript.calls() if call.usage]
-    if not [usage for _, usage in counted if usage.prompt < usage.cache_read + usage.cache_write]:
+    if not (too_small := [usage for _, usage in counted if usage.prompt < usage.cached]):
         return
-    writes_left_out = any(usage.cache_read <= usage.prompt < usage.cached for _, usage in counted)
+    writes_left_out = any(usage.cache_read <= usage.prompt for usage in too_small)
     for call, usage in counted:
         prompt = usage.prompt + usage.cache_write if writes_left_out else usage.prompt
         if (prompt := max(prompt, usage.cached)) != usage.prompt:

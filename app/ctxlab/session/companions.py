@@ -21,8 +21,5 @@ def paths_matching(folder: Path, pattern: str) -> list[Path]:
         folder, pattern = folder.absolute().parent, pattern.removeprefix("../")
     name, _, rest = pattern.partition("/")
     if rest and not has_magic(name):
-        # Most sessions have no such folder, and pathlib would take five times as long to find that out.
-        if not os.path.isdir(f"{folder}/{name}"):  # noqa: PTH112
-            return []
         folder, pattern = folder / name, rest
     return sorted(folder.glob(pattern)) if os.path.isdir(folder) else []  # noqa: PTH112

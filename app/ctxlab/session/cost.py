@@ -27,9 +27,7 @@ def cost_of(billed: Iterable[Any], per_token: Iterable[Any], fees: Any = 0) -> A
 
 def usage_cost(usage: Usage, rates: Rates) -> float:
     """The dollars for one call's tokens."""
-    plain, read, short, long, output = billed_tokens(
+    billed = billed_tokens(
         usage.prompt, usage.cache_read, usage.cache_write, usage.cache_write_1h, usage.output
     )
-    return (
-        plain * rates[0] + read * rates[1] + short * rates[2] + long * rates[3] + output * rates[4]
-    ) / PER_MILLION
+    return float(cost_of(billed, rates)) / PER_MILLION

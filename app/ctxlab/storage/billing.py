@@ -41,7 +41,7 @@ def billed_sessions(
                         take(file, found)
                     yield file
 
-        files = sorted(find_trace_files(paths, examine_all, unread), key=lambda f: f.order)
+        files = sorted(find_trace_files(paths, examine_all, unread), key=lambda file: file.order)
         rest = [file for file in files if file.path not in billed]
         batches = pool.each(read_usage, rest, [file.size for file in rest])
         for file, found in zip(rest, (each for batch in batches for each in batch), strict=True):
@@ -70,7 +70,7 @@ def priced(run: UsageRun, own: Mapping[str, OwnRates]) -> BilledSession:
             assert call.usage is not None
             spec = specs[number]
             usage = call.usage if type(call.usage) is Usage else Usage(*call.usage.counts)
-            cost = usage_cost(usage, spec.rates(usage.prompt)) + tool_fees(call) if spec.tiers else None
+            cost = usage_cost(usage, spec.rates(usage.prompt)) + tool_fees(call) if spec.priced else None
             calls.append(BilledCall(next(fingerprints), call.time, spec.name, usage, cost, False, thread))
     return replace(run.session, calls=tuple(calls))
 

@@ -11,7 +11,7 @@ from ctxlab.readers.shapes.pieces import (
     tool_result_piece,
 )
 from ctxlab.readers.shapes.usage import itemised, price_variant, web_searches
-from ctxlab.readers.values import Json, as_text, count, mapping, objects, string
+from ctxlab.readers.values import Json, as_text, count, is_null, mapping, objects, string
 from ctxlab.session.blocks import Layer
 from ctxlab.session.model import ThreadKind, Usage
 from ctxlab.session.transcript import Author, Piece, ThreadLog
@@ -78,22 +78,14 @@ def _document_piece(block: Json) -> Piece:
 def usage(value: object) -> Usage | None:
     """The call that carried the conversation: the last message iteration, where there are several."""
     fields = mapping(value)
-    iterations = [] if _is_one_request(fields) else objects(fields.get("iterations"))
+    iterations = objects(fields.get("iterations"))
     counters = _counters((len(iterations) > 1 and _last_message(iterations)) or fields)
-    return itemised(counters, web_searches=searches) if (searches := web_searches(fields)) else counters
-
-
-def _is_one_request(fields: Json) -> bool:
-    """Whether a usage is that of the message alone, with no compaction, fallback or other step beside it."""
-    if not isinstance(iterations := fields.get("iterations"), list) or not iterations:
-        return True
-    return len(iterations) == 1 and mapping(iterations[0]).get("type") == "message"
+    return itemised(counters, web_searches=web_searches(fields))
 
 
 def as_billed(message: Json) -> Json:
     """A response under the model that answered it, with the refusal's category on each declined attempt."""
-    if _is_one_request(fields := mapping(message.get("usage"))):
-        return message
+    fields = mapping(message.get("usage"))
     iterations = objects(fields.get("iterations"))
     answer = _last_message(iterations)
     if answer is None or answer.get("type") != "fallback_message":
@@ -122,8 +114,6 @@ def _is_free(declined: Json, category: object) -> bool:
 
 def log_side_iterations(thread: ThreadLog, value: object, model: str, time: float | None) -> ThreadLog | None:
     """Bill the iterations that `usage` leaves out, as threads. Return the summariser's, if one ran."""
-    if _is_one_request(mapping(value)):
-        return None
     iterations = objects(mapping(value).get("iterations"))
     summariser, carrier = None, _last_message(iterations)
     fell_back = carrier is not None and carrier.get("type") == "fallback_message"
@@ -162,10 +152,8 @@ def _counters(fields: Json) -> Usage | None:
         )
     )
     prompt = count(fields.get("input_tokens")) + read + write
-    if not prompt or fields.get("input_tokens", 0) is None:
+    if not prompt or is_null(fields, "input_tokens"):
         return None
     counts = Usage(prompt, count(fields.get("output_tokens")), read, write, min(write_1h, write))
-    if "output_tokens_details" not in fields and "cost" not in fields:
-        return counts
     thinking = mapping(fields.get("output_tokens_details")).get("thinking_tokens")
     return itemised(counts, thinking, fields.get("cost"))
