@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ctxlab.measure.call_models import CallModels
-from ctxlab.measure.features import FeatureExtractor
+from ctxlab.measure.features import block_features
 from ctxlab.measure.fit import SizeFit
 from ctxlab.measure.gaps import gaps_of, stated_total
 from ctxlab.measure.items import listed_items
@@ -68,7 +68,7 @@ def measure(
         output_reserve=transcript.output_reserve,
         outcome=transcript.outcome,
         synthetic=transcript.synthetic,
-        features=FeatureExtractor(pieces, pairs).features(threads),
+        features=block_features(pieces, pairs, threads),
         reuse=reuse,
         agent_version=transcript.agent_version,
         provider_id=transcript.provider_id,

@@ -35,46 +35,37 @@ _ALIKE = 0.8  # the share of their words that two definitions have in common
 _NEIGHBOURS = 200  # keeps the comparison linear in a session with thousands of definitions
 
 
-class FeatureExtractor:
-    """Works out a transcript's BlockFeatures. It reads the text first, which needs no sizes."""
-
-    def __init__(self, pieces: list[Piece], pairs: dict[int, int]) -> None:
-        self._pieces = pieces
-        self._asked = {
-            i: describe(piece.tool, piece.text)
-            for i, piece in enumerate(pieces)
-            if piece.layer is Layer.TOOL_CALLS
-        }
-        self._errors = {i for i in pairs if pieces[i].failed or _says_error(pieces[i].text[:_HEAD_CHARS])}
+def block_features(pieces: list[Piece], pairs: dict[int, int], threads: Sequence[Thread]) -> BlockFeatures:
+    """The features of every block, given the sized threads."""
+    asked = {i: describe(p.tool, p.text) for i, p in enumerate(pieces) if p.layer is Layer.TOOL_CALLS}
+    answers = _whole_answers(threads)
+    answered = {result: asked[call] for result, call in answers.items()}
+    requests = asked | answered
+    failed = frozenset(
+        i
+        for i in pairs.keys() & answers.keys()
+        if pieces[i].failed or _says_error(pieces[i].text[:_HEAD_CHARS])
+    )
+    reads = frozenset(i for i, request in answered.items() if request.reads and i not in failed)
+    ids = range(len(pieces))
+    return BlockFeatures(
+        chars=tuple(len(piece.text) for piece in pieces),
+        json_bytes=tuple(_json_bytes(piece.text) for piece in pieces),
+        lines=tuple(piece.text.count("\n") + 1 for piece in pieces),
         # Two images, or two encrypted thoughts, differ even when their text does not.
-        self._content = _serials([None if p.images or p.opaque_chars else _steady(p) for p in pieces])
-
-    def features(self, threads: Sequence[Thread]) -> BlockFeatures:
-        """The features of every block, given the sized threads."""
-        pieces, asked, answers = self._pieces, self._asked, _whole_answers(threads)
-        answered = {result: asked[call] for result, call in answers.items()}
-        requests = asked | answered
-        failed = frozenset(self._errors & answers.keys())
-        reads = frozenset(i for i, request in answered.items() if request.reads and i not in failed)
-        ids = range(len(pieces))
-        return BlockFeatures(
-            chars=tuple(len(piece.text) for piece in pieces),
-            json_bytes=tuple(_json_bytes(piece.text) for piece in pieces),
-            lines=tuple(piece.text.count("\n") + 1 for piece in pieces),
-            content=self._content,
-            request=_serials([(pieces[i].tool, requests[i].key) if i in requests else None for i in ids]),
-            file=_serials([requests[i].file if i in requests else _memory_file(pieces[i]) for i in ids]),
-            reads=reads,
-            failed=failed | {i for i in ids if pieces[i].failed},
-            partial=frozenset(i for i in reads if answered[i].partial),
-            writes=frozenset(i for i, request in asked.items() if request.writes)
-            - {answers[i] for i in failed},
-            missing=frozenset(i for i in failed if _ABSENT.search(pieces[i].text[:_HEAD_CHARS])),
-            lookups=frozenset(
-                i for i, request in requests.items() if request.lookup or (request.reads and request.file)
-            ),
-            alike=_alike_definitions(pieces),
-        )
+        content=_serials([None if p.images or p.opaque_chars else _steady(p) for p in pieces]),
+        request=_serials([(pieces[i].tool, requests[i].key) if i in requests else None for i in ids]),
+        file=_serials([requests[i].file if i in requests else _memory_file(pieces[i]) for i in ids]),
+        reads=reads,
+        failed=failed | {i for i in ids if pieces[i].failed},
+        partial=frozenset(i for i in reads if answered[i].partial),
+        writes=frozenset(i for i, request in asked.items() if request.writes) - {answers[i] for i in failed},
+        missing=frozenset(i for i in failed if _ABSENT.search(pieces[i].text[:_HEAD_CHARS])),
+        lookups=frozenset(
+            i for i, request in requests.items() if request.lookup or (request.reads and request.file)
+        ),
+        alike=_alike_definitions(pieces),
+    )
 
 
 def _whole_answers(threads: Sequence[Thread]) -> dict[int, int]:

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from ctxlab.measure.features import FeatureExtractor
+from ctxlab.measure.features import block_features
 from ctxlab.measure.labels import one_line
 from ctxlab.measure.pairing import pair_results
 from ctxlab.measure.placement import Catalogue, Placement
@@ -38,7 +38,7 @@ def invent(design: Design, prices: PriceList) -> Trace:
     thread = _unbilled(script, pairs)
     reuse, strings = index_strings([thread], StringOccurrences(script.transcript))
     # Every definition has the same filler, which says nothing of how alike real ones are.
-    features = replace(FeatureExtractor(pieces, pairs).features([thread]), alike=())
+    features = replace(block_features(pieces, pairs, [thread]), alike=())
     session = Session(
         SANDBOX_FORMAT,
         (thread,),
