@@ -63,16 +63,14 @@ def tested_calls(session: Session, counts: str) -> Iterator[TestedCall]:
     main = session.threads[0]
     sizes = TextSizes(session.features, PlannedThread(main, 0, []))
     for number, (before, call) in enumerate(pairwise(main.calls), 2):
-        arrived, is_edited, compaction = 0, False, None
+        arrived, edits = 0, []
         for change in call.changes:
             if isinstance(change, Block):
                 arrived += change.tokens
             else:
-                is_edited, compaction = (
-                    True,
-                    compaction or (change if change.kind is EditKind.COMPACT else None),
-                )
-        if (is_edited and not compaction) or before.estimated:
+                edits.append(change)
+        compaction = next((e for e in edits if e.kind is EditKind.COMPACT), None) if edits else None
+        if (edits and not compaction) or before.estimated:
             continue
         model = session.models[call.model].name
         size = counted_prompt(counts, before.usage.prompt + arrived, new_input(call), sizes, model)

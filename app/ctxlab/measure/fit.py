@@ -191,9 +191,8 @@ def _regress(terms: Floats, targets: Floats, prior: Floats) -> Floats:
     coefficients, held = prior, _held_to(prior, pull)
     by_term, with_targets = terms.T / _TYPICAL_ERROR, np.column_stack([terms, targets])
     for _ in range(_ROUNDS):
-        equations = (by_term / np.maximum(abs(terms.dot(coefficients) - targets), 0.002)).dot(
-            with_targets
-        ) + held
+        errors = np.maximum(abs(terms.dot(coefficients) - targets), 0.002)
+        equations = (by_term / errors).dot(with_targets) + held
         solved = np.linalg.solve(equations[:, :-1], equations[:, -1])
         # A coefficient that leaves its range is pinned there, so that the others fit without it.
         coefficients = np.minimum(np.maximum(solved, _LOWEST), _HIGHEST)

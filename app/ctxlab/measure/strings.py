@@ -24,8 +24,8 @@ class _Indexer:
         self._search = search
         self.serials: dict[str, int] = {}
         self.kinds: list[StringKind] = []
-        self._numbers: list[int] = []  # by serial: its place among the search's names
         self._places = {name: place for place, name in enumerate(search.names)}
+        self._places_by_serial: list[int] = []
 
     def index(self, thread: Thread) -> ThreadStrings:
         search, blocks = self._search, flagged_blocks(thread)
@@ -40,7 +40,7 @@ class _Indexer:
         uses = self._uses(blocks, self._first_seen(names[in_text], steps[in_text], layers[in_text]))
         by_name = np.full(len(search.names), -1)  # the serial of each that this thread uses
         for _, string, _ in uses:
-            by_name[self._numbers[string]] = string
+            by_name[self._places_by_serial[string]] = string
         strings = by_name[names]
         offsets = np.where(in_text, search.first[rows] * tokens, 0)
         edges = np.where(in_text, np.ceil(search.edge[rows] * tokens), NOT_IN_TEXT)
@@ -71,5 +71,5 @@ class _Indexer:
         if name not in self.serials:
             self.serials[name] = len(self.kinds)
             self.kinds.append(kind)
-            self._numbers.append(self._places[name])
+            self._places_by_serial.append(self._places[name])
         return self.serials[name]

@@ -15,7 +15,7 @@ from ctxlab.session.arrays import Ints, bytes_at
 _SLOT_BITS = 18
 _KEY_BYTES = 16  # a word's bytes, and then its length
 _TOO_LONG = _KEY_BYTES
-# By a word's length: what to keep of the bytes at its start, and what to put after them.
+# By a word's length: a mask for its own bytes, among those from its start on.
 _KEPT = (np.tri(_TOO_LONG + 1, _KEY_BYTES, -1, np.uint8) * 0xFF).view("<u8")
 _LENGTH_SHIFT = np.uint64(56)
 _MIX = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing

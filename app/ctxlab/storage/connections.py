@@ -28,5 +28,6 @@ def connected(connect: Callable[[], sqlite3.Connection]) -> Iterator[sqlite3.Con
         with closing(connect()) as connection:
             yield connection
     else:
-        kept += [] if kept else [connect()]
+        if not kept:
+            kept.append(connect())
         yield kept[0]

@@ -21,5 +21,5 @@ EXAMPLES: dict[str, Path] = {  # by title
 
 
 def is_example(path: Path) -> bool:
-    """Whether the path is that of a bundled example."""
+    """Whether the path is that of a bundled example. The name comes first, since resolving is slow."""
     return path.name.endswith(".gz") and path.resolve().parent == _FOLDER.resolve()

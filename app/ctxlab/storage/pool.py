@@ -64,7 +64,7 @@ def executor_for(jobs: int) -> Executor:
 
 def _start_worker() -> None:
     begin_launch()  # the first task brings its imports with it
-    skip_collection_at_exit()
+    skip_collection_at_exit()  # which also makes `collector_stopped` freeze what a task imports
     ignore_interrupts()
     start_logging()
     Thread(target=_exit_with_parent, daemon=True).start()

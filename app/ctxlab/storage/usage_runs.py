@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from ctxlab.readers import agents
 from ctxlab.readers.project import project_in
 from ctxlab.readers.registry import read_file, read_trace
@@ -61,7 +59,7 @@ def usage_run(file: TraceFile, run: int, source: Source) -> tuple[UsageRun, int]
         return _measured(file, run)
     reader, runs = read_trace(file.path, run) if file.is_folder else read_file(source, run)
     calls = runs.transcript.calls()
-    if [call for call in calls if call.estimated or not call.usage]:
+    if any(call.estimated or not call.usage for call in calls):
         return _measured(file, run)
     times = [call.time for call in calls if call.time is not None]
     if len(times) < len(calls) and reader in agents.READERS:
@@ -69,10 +67,11 @@ def usage_run(file: TraceFile, run: int, source: Source) -> tuple[UsageRun, int]
     transcript, logs = runs.transcript, billed_logs(runs.transcript, "")
     started, ended = min(times, default=file.modified), max(times, default=file.modified)
     project = project_in(transcript.folder) if transcript.folder else file.project
-    session = BilledSession(str(file.path), run, reader.format, project, started, ended, ())
+    session = BilledSession(
+        str(file.path), run, reader.format, project, started, ended, (), synthetic=transcript.synthetic
+    )
     fingerprints = list(_fingerprints(transcript, logs, run, is_dated=len(times) == len(calls)))
-    found = UsageRun(replace(session, synthetic=transcript.synthetic), fingerprints, _bare(transcript, logs))
-    return found, len(runs.names)
+    return UsageRun(session, fingerprints, _bare(transcript, logs)), len(runs.names)
 
 
 def _fingerprints(transcript: Transcript, logs: list[ThreadLog], run: int, is_dated: bool) -> Iterator[int]:

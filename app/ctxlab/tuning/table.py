@@ -178,8 +178,11 @@ class ScoreTable:
                     yield Batch(session, policies, future.result())
                     continue
                 for session, result in zip(opening.pop(future), future.result(), strict=True):
-                    yield Batch(session, work[session] if isinstance(result, str) else (), result)
-                    yield from () if isinstance(result, str) else opened(session, result)
+                    if isinstance(result, str):
+                        yield Batch(session, work[session], result)
+                    else:
+                        yield Batch(session, (), result)
+                        yield from opened(session, result)
 
     def _request(self, session: int, policies: Sequence[Policy]) -> ToPrepare:
         given = self.inputs[session]

@@ -59,8 +59,11 @@ def read_recording(db: Database, session_id: int, needs_texts: bool = True) -> T
     """A session's stored trace. Without `needs_texts`, it has only its labels."""
     with reading_rows(session_id):
         trace = decode_trace(read_document(db, session_id))
-    found = f"SELECT label{', text' * needs_texts} FROM blocks WHERE session_id = ? ORDER BY block"
-    labels, texts, *_ = (*zip(*db.execute(found, [session_id]).fetchall(), strict=True), (), ())
+    columns = "label, text" if needs_texts else "label"
+    query = f"SELECT {columns} FROM blocks WHERE session_id = ? ORDER BY block"
+    rows = db.execute(query, [session_id]).fetchall()
+    labels = tuple(row[0] for row in rows)
+    texts = tuple(row[1] for row in rows) if needs_texts else ()
     return replace(trace, text=replace(trace.text, texts=texts, labels=labels))
 
 

@@ -17,6 +17,7 @@ from ctxlab.readers.agents.claude_code.plain_records import (
     PlainRecord,
     PlainUsage,
 )
+from ctxlab.readers.agents.claude_code.rows import LOCAL_MODEL
 from ctxlab.readers.values import LAST_SECOND, as_text
 from ctxlab.session.blocks import Layer
 from ctxlab.session.model import Usage
@@ -116,7 +117,7 @@ def _replies_and_results(
 
 def _is_billed(message: PlainMessage, billed: Billed) -> bool:
     """A local notice is not, nor history that was copied from another chain."""
-    if message.model == "<synthetic>":
+    if message.model == LOCAL_MODEL:
         return False
     return message.id not in billed or _usage(message)[1].prompt not in billed[message.id]
 

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta, Raw, Struct, field
 
 from ctxlab.readers.agents.claude_code.ordering import parents_first
+from ctxlab.readers.agents.claude_code.rows import LOCAL_MODEL
 from ctxlab.readers.agents.claude_code.totals import Statement, read_statement
 from ctxlab.readers.shapes.usage import named_variant
 from ctxlab.readers.source import Source
@@ -169,6 +170,6 @@ def _statements(
                 found.append(
                     (read_statement(msgspec.json.decode(line), time and time.timestamp()), message_id)
                 )
-            elif record.message and record.message.model not in ("", "<synthetic>"):
+            elif record.message and record.message.model not in ("", LOCAL_MODEL):
                 message_id = record.message.id
     return found

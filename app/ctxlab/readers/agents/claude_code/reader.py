@@ -98,7 +98,7 @@ def _read(source: Source, run: int) -> Runs:
 
 
 def _read_plain(source: Source) -> Transcript:
-    """Only the calls of a session whose files are all plain, in a quarter of the time."""
+    """Only the calls of a session whose files are all plain."""
     own, transcript, billed = read_plain(source), Transcript(), Billed()
     numbers = log_plain_calls(own.records, main := transcript.thread(), billed)
     if not main.calls:

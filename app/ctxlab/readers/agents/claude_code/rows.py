@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from msgspec import Struct
 
@@ -45,6 +44,7 @@ _COPIES = frozenset(
     }
     | {"api-request", "api-request-shape", "api-request-blob"}
 )
+LOCAL_MODEL = "<synthetic>"  # on a notice that Claude Code wrote itself
 _STATEMENTS = ("cost-state", "result")
 _SUMMARY_OPENING = "This session is being continued from a previous conversation"
 # In rising order of preference.
@@ -191,9 +191,8 @@ class _RowReader:
             self._queue.add_to_results()
         log.chains = {key: parents_first(rows) for key, rows in self._chains.items()}
         for rows in log.chains.values():
-            for index, (previous, row) in enumerate(pairwise([None, *rows])):
-                assert row is not None
-                row.index, row.previous = index, previous
+            for index, row in enumerate(rows):
+                row.index, row.previous = index, rows[index - 1] if index else None
         log.title = next(filter(None, map(self._titles.get, reversed(_TITLE_KEYS))), "")
         return log
 
@@ -244,7 +243,7 @@ def _assistant(row: Row, record: Json, last: Response | None) -> None:
         usage = itemised(usage, cost=record["costUSD"]) if "costUSD" in record else usage
         message, is_plain = billed, billed is message and "costUSD" not in record
     model = string(message.get("model"))
-    if model == "<synthetic>" or (usage is None and record.get("isApiErrorMessage")):
+    if model == LOCAL_MODEL or (usage is None and record.get("isApiErrorMessage")):
         return  # a local notice
     row.pieces = anthropic.content_pieces("assistant", message.get("content"))
     miss = Miss.NONE
