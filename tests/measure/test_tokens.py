@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tiktoken_ext import openai_public
 
-from ctxlab.providers import tokenizer
+from ctxlab.providers import batches, tokenizer
 from ctxlab.providers.token_counts import TokenCounts
 from ctxlab.providers.tokenizer import VOCABULARY, count_tokens
 from ctxlab.providers.word_cache import WordCache
@@ -40,7 +40,8 @@ _PARTS = [*"aZs 1'\n\r\t./!\0é語٣\u0301\u00a0\x1e", "  ", "'ll", "the", "Supe
 @settings(deadline=None)
 @given(st.lists(st.lists(st.sampled_from([*_PARTS, "\ud83d"])).map("".join), max_size=20))
 def test_counting_in_batches_agrees_with_counting_each_text(texts):
-    assert TokenCounts().of(texts) == [count_tokens(text) for text in texts]
+    with patch.object(batches, "BATCH_CHARS", 40):
+        assert TokenCounts().of(texts) == [count_tokens(text) for text in texts]
 
 
 @pytest.mark.parametrize("slot_bits", [2, 12])
@@ -72,7 +73,8 @@ def test_only_text_that_the_last_reading_lacked_is_counted():
     count_batch.assert_called_once_with(["new"])
 
 
-def test_a_count_that_was_interrupted_leaves_the_next_one_right():
+def test_a_count_that_was_interrupted_leaves_the_next_one_right(monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_CHARS", 5)
     counts, texts = TokenCounts(), ["hello world", "1234567", "don't"]
     with pytest.raises(ZeroDivisionError):
         counts.of(texts, progress=lambda done: 1 / 0)

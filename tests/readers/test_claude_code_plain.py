@@ -160,6 +160,5 @@ def test_a_large_file_is_streamed(tmp_path, monkeypatch):
 
 def test_the_head_ends_at_the_first_message_only_in_the_sessions_own_file(tmp_path):
     log = exchange(cwd="/repo")
-    log.rows[0]["cwd"] = "/repo"
     heads = [Source(log.write(tmp_path / name)).head for name in ("session-1.jsonl", "renamed.jsonl")]
     assert heads == [log.rows[:1], log.rows]

@@ -11,6 +11,8 @@ import pytest
 
 from ctxlab.readers.source import Source
 from ctxlab.session.assumptions import OpenRequest
+from ctxlab.session.billed import dated_fingerprint
+from ctxlab.session.model import Usage
 from ctxlab.storage import billing_workers, file_workers, importing
 from ctxlab.storage.annotations import Annotations, Note
 from ctxlab.storage.billing import billed_sessions
@@ -206,3 +208,9 @@ def test_calls_that_share_a_total_are_billed_as_an_import_estimates_them(tmp_pat
     assert billed == query("SELECT project, fingerprint, prompt FROM calls, sessions ORDER BY call")
     assert session.project == "shop"
     assert [each.estimated for each in session.calls] == [True] * 3
+
+
+def test_a_calls_fingerprint_is_the_number_that_libraries_already_hold():
+    reply = ['it\'s "語"\n', "later"]
+    assert dated_fingerprint("modèle", 1.7e9 + 0.25, reply, Usage(900, 5, 600, 200)) == 458409209628577185
+    assert dated_fingerprint("m", 1.0, [], None) == 536676281951380912
