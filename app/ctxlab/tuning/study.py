@@ -25,10 +25,11 @@ from ctxlab.tuning.harnesses.registry import usual_harness
 from ctxlab.tuning.inputs import SweepInput, name_some, named
 from ctxlab.tuning.metrics import HIT_RATE, RECALL
 from ctxlab.tuning.race import MissingScore, Race, is_worth_racing
+from ctxlab.tuning.scheduler import Work
 from ctxlab.tuning.scores import Score, summed
 from ctxlab.tuning.search import SearchSpace
 from ctxlab.tuning.spread import Saving, total_of
-from ctxlab.tuning.table import RECORD, ScoreTable, ScoreView, Work
+from ctxlab.tuning.table import RECORD, ScoreTable, ScoreView
 
 
 @dataclass(frozen=True, eq=False)

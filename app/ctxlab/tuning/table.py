@@ -1,33 +1,25 @@
 """Scores by policy and session. The table fills in as results arrive, and never replays a pair twice."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import compress, islice, takewhile
-from operator import not_
-from typing import Any, NamedTuple
+from itertools import compress
 
 import numpy as np
 
-from ctxlab.agents.agent import AgentPolicy
 from ctxlab.analysis.attention.recall import RecallOptions
-from ctxlab.levers.function.errors import FunctionError
-from ctxlab.levers.policy import Policy, active_levers, runs_function
+from ctxlab.levers.policy import Policy
 from ctxlab.session.arrays import Floats
-from ctxlab.session.folder_memory import remembering_folders
 from ctxlab.session.units import shortened
 from ctxlab.tuning.equivalent_policies import in_rising_order
 from ctxlab.tuning.inputs import Profile, SweepInput, name_some, titled
+from ctxlab.tuning.scheduler import Batch, Scheduler, Work
 from ctxlab.tuning.scores import Score
-from ctxlab.tuning.tasks import Prepared, ToPrepare, prepare_all, score_policies
+from ctxlab.tuning.tasks import Prepared
 
 RECORD = Policy()
-# A task replays the record before its policies, so a tiny one is wasteful. A huge one hides progress.
-_SMALLEST_TASK, _LARGEST_TASK, _TASKS_FOR_EACH_JOB = 12, 250, 6
-# Sessions are opened in groups once there are many, so that they share a connection to the library.
-_SESSIONS_FOR_EACH_MORE, _LARGEST_GROUP = 30, 16
 _MOST_KEPT_BYTES = 100_000_000  # of opened sessions, which take about a twentieth of their logs' size
 _DOUBTS = {
     "estimated": "Sizes are estimated, for lack of usage, in {}.",
@@ -38,16 +30,6 @@ _DOUBTS = {
     "damaged": "Reading gave warnings for {}.",
     "synthetic": "A script made {}.",
 }
-
-Work = dict[int, list[Policy]]  # by session
-
-
-class Batch(NamedTuple):
-    """The result of one task: a session as it was opened, its scores under some policies, or its problem."""
-
-    session: int
-    policies: Sequence[Policy]
-    result: Prepared | Floats | str  # text says why the session cannot be used
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,65 +114,8 @@ class ScoreTable:
         }
 
     def batches(self, work: Work, executor: Executor, jobs: int) -> Iterator[Batch]:
-        """Does the work without changing the table.
-
-        The executor holds one task more than it has workers. That bounds the sessions being replayed,
-        and leaves nothing to cancel when the caller stops listening.
-        """
-        unopened, open_all = deque(work), remembering_folders(prepare_all)
-        ready: deque[tuple[int, bytes, list[Policy]]] = deque()
-        running: dict[Future[Any], tuple[int, list[Policy]]] = {}
-        opening: dict[Future[Any], list[int]] = {}
-        group_size = min(1 + len(work) // (jobs * _SESSIONS_FOR_EACH_MORE), _LARGEST_GROUP)
-        size = sum(map(len, work.values())) // (jobs * _TASKS_FOR_EACH_JOB)
-        size = min(max(size, _SMALLEST_TASK), _LARGEST_TASK)
-
-        def opened(session: int, prepared: Prepared) -> Iterator[Batch]:
-            """Most sessions are short, and an agent's settings seldom change one, so it needs no replay."""
-            is_idle = [_is_idle(policy, prepared.profile) for policy in work[session]]
-            wanted = list(compress(work[session], map(not_, is_idle)))
-            ready.extend(
-                (session, prepared.packed, wanted[at : at + size]) for at in range(0, len(wanted), size)
-            )
-            if idle := list(compress(work[session], is_idle)):
-                yield Batch(session, idle, np.array([prepared.record] * len(idle), float))
-
-        def must_open(session: int) -> bool:
-            return session not in self._kept or any(map(runs_function, work[session]))
-
-        while unopened or ready or running or opening:
-            while (ready or unopened) and len(running) + len(opening) <= jobs:
-                if ready:
-                    session, packed, policies = ready.popleft()
-                    task = executor.submit(score_policies, packed, policies, self.recall)
-                    running[task] = session, policies
-                elif must_open(unopened[0]):
-                    group = list(takewhile(must_open, islice(unopened, group_size)))
-                    requests = [self._request(unopened.popleft(), work[session]) for session in group]
-                    opening[executor.submit(open_all, requests, self.recall)] = group
-                else:
-                    yield from opened(session := unopened.popleft(), self._kept[session])
-            for future in wait([*running, *opening], return_when=FIRST_COMPLETED).done:
-                if future in running:
-                    session, policies = running.pop(future)
-                    if isinstance(error := future.exception(), FunctionError) and len(self.inputs) > 1:
-                        raise FunctionError(f"{self.inputs[session].name}: {error}")
-                    yield Batch(session, policies, future.result())
-                    continue
-                for session, result in zip(opening.pop(future), future.result(), strict=True):
-                    if isinstance(result, str):
-                        yield Batch(session, work[session], result)
-                    else:
-                        yield Batch(session, (), result)
-                        yield from opened(session, result)
-
-    def _request(self, session: int, policies: Sequence[Policy]) -> ToPrepare:
-        given = self.inputs[session]
-        return (
-            given.source,
-            given.leave_out_unpriced,
-            given.text if any(map(runs_function, policies)) else None,
-        )
+        """Does the work without changing the table."""
+        return Scheduler(self.inputs, self._kept, self.recall, work).run(executor, jobs)
 
     def take(self, batch: Batch) -> None:
         if isinstance(batch.result, str):
@@ -249,10 +174,3 @@ class ScoreTable:
 
     def _blank(self) -> Floats:
         return np.full((len(self.inputs), len(Score)), np.nan)
-
-
-def _is_idle(policy: Policy, profile: Profile) -> bool:
-    """Whether it turns no lever on. The profile has the setup only of the agent that recorded the session."""
-    if isinstance(policy, AgentPolicy):
-        return policy.agent.key == profile.format and policy.is_idle_in(profile.setup)
-    return not active_levers(policy)

@@ -10,8 +10,9 @@ from ctxlab.tuning.boundary import with_both_answers
 from ctxlab.tuning.choice import Limits, Preference
 from ctxlab.tuning.discovery import discover
 from ctxlab.tuning.harnesses.harness import Harness
+from ctxlab.tuning.scheduler import Batch, Work
 from ctxlab.tuning.search import SearchSpace
-from ctxlab.tuning.table import Batch, ScoreTable, ScoreView, Work
+from ctxlab.tuning.table import ScoreTable, ScoreView
 
 
 def find_traces_job(pool: Executor, given: list[OpenRequest]) -> tuple[list[OpenRequest], list[str]]:

@@ -10,7 +10,8 @@ from ctxlab.analysis.attention.recall import RecallOptions
 from ctxlab.levers.policy import Policy
 from ctxlab.session.assumptions import Assumptions, OpenRequest
 from ctxlab.tuning.inputs import SweepInput, named
-from ctxlab.tuning.table import Batch, ScoreTable
+from ctxlab.tuning.scheduler import Batch
+from ctxlab.tuning.table import ScoreTable
 from ctxlab.worker.tuning_jobs import find_traces_job, sweep_job
 from ctxlab_widgets.dialogs.choosing import choose_files, choose_folder
 from ctxlab_widgets.pages.page import Shell
