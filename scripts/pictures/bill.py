@@ -8,6 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from ctxlab_widgets.pages.library.page import LibraryPage
+from ctxlab_widgets.pages.library.table import COLUMNS
 from ctxlab_widgets.pages.page import PageId
 from ctxlab_widgets.shell.main_window import MainWindow
 from pictures.driving import click, open_window, save, wait_until
@@ -54,7 +55,7 @@ def _import(library: LibraryPage, logs: Path) -> None:
 
 def _open_most_expensive(window: MainWindow, library: LibraryPage) -> None:
     library.show_tab(library.sessions)
-    library.sessions.table.sort_by_cost()
+    library.sessions.table.sort_by([column.title for column in COLUMNS].index("Cost"))
     library.sessions.table.selectRow(0)
     click(library.sessions.buttons["Open"])
     wait_until(lambda: window.state.is_open and window.state.caught_up)

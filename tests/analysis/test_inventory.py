@@ -26,6 +26,7 @@ from ctxlab.storage.importing import import_paths
 from ctxlab.storage.load import load_trace, open_trace, replayer_for
 from ctxlab.tuning.harnesses.registry import HARNESSES
 from tests.loaded_log import GROWTH, HIDDEN, NOTES, RULES, loaded_log, skill_line, tool_names
+from tests.readers.claude_log import Log
 from tests.shared_traces import MANIFEST, needs_shared, shared_trace
 from tests.storage.helpers import document, share
 
@@ -108,6 +109,15 @@ def test_a_slash_command_uses_a_skill_unless_it_is_the_agents_own(tmp_path):
         log.say("Done.")
     found = weights(log.open(tmp_path))
     assert found["zqkit:forms"].uses == 1 and "compact" not in found
+
+
+def test_a_skills_command_counts_in_a_log_that_lists_no_skills(tmp_path):
+    log = Log()
+    log.user("<command-message>release</command-message>\n<command-name>/release</command-name>")
+    log.reply("Done.")
+    log.user("<command-name>/model</command-name>\n<command-message>model</command-message>")
+    log.reply("Done.", 1100)
+    assert {name: each.uses for name, each in weights(log.open(tmp_path)).items()} == {"release": 1}
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,9 @@ import json
 import pytest
 
 from tests.logs import HOSTILE, write_log
+from tests.readers.claude_log import exchange
+from tests.readers.test_gaps_and_totals import model_total, state_cost
+from tests.storage.helpers import SAMPLES
 
 # Six calls write 15,000 tokens at $3.75, read 45,000 at $0.30 and put out 300 at $15 for each million.
 COST, PEAK, HIT_RATE = 0.07425, 15_000, 0.75
@@ -111,3 +114,28 @@ def test_a_damaged_trace_in_a_folder_does_not_pass_unseen(check, tmp_path):
     (folder / "cut.jsonl").write_text('{"type": "user", "mess', encoding="utf-8")
     result = check(folder, "--max-cost", 5)
     assert (result.status, "cut.jsonl" in result.err) == (2, True)
+
+
+def test_growth_cannot_be_judged_where_the_unlogged_cost_would_break_the_limit(check, tmp_path):
+    baseline = exchange(prompt=100_000).write(tmp_path / "before.jsonl")
+    state_cost(log := exchange(prompt=100_000), 100_000, 6, {"claude-haiku-4-5": model_total(400, 0, 0.25)})
+    later = log.write(tmp_path / "after.jsonl")
+    result = check(later, "--baseline", baseline, "--max-increase", "40%")
+    assert (result.status, "UNKNOWN" in result.out, "about $0.25 more" in result.out) == (1, True, True)
+    assert check(later, "--baseline", baseline, "--max-increase", "60%").status == 0
+    assert check(later, "--baseline", later, "--max-increase", 0).status == 0
+
+
+def test_a_cost_that_rounds_to_its_limit_says_by_how_much_it_is_over(check, log):
+    assert "The cost is $0.074, $0.0002 over --max-cost $0.074." in check(log, "--max-cost", 0.07405).out
+
+
+def test_a_session_that_opens_through_its_folder_is_named_by_its_file(check, tmp_path):
+    (folder := tmp_path / "logs").mkdir()
+    rollout = (SAMPLES / "codex--rollout.jsonl").read_text("utf-8")
+    for name in ("a", "b"):
+        (folder / f"{name}.jsonl").write_text(rollout, "utf-8")
+    child = {"id": "child", "source": {"subagent": {"thread_spawn": {"parent_thread_id": "absent"}}}}
+    (folder / "c.jsonl").write_text(json.dumps({"type": "session_meta", "payload": child}), "utf-8")
+    failed = sorted(line.split(":")[0] for line in check(folder, "--max-peak", 1).out.splitlines()[:-1])
+    assert failed == ["FAILED logs/a.jsonl", "FAILED logs/b.jsonl"]

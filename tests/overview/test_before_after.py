@@ -6,7 +6,6 @@ import pytest
 
 from ctxlab.overview.intervals import Ratio, interval
 from ctxlab.storage.importing import import_paths
-from tests.cli.conftest import ctxlab  # noqa: F401
 from tests.readers.claude_log import MODEL, Log, tool_result, tool_use
 
 SPLIT = date(2026, 3, 10)
@@ -36,7 +35,7 @@ def fill(folder, count=6, **after):
 
 
 @pytest.fixture
-def compare(ctxlab):  # noqa: F811
+def compare(ctxlab):
     def run(*args, day=SPLIT):
         result = ctxlab("compare", *args, "--split", day, "--json", "--jobs", 1)
         assert result.status == 0, result.err
@@ -77,7 +76,7 @@ def test_a_cap_that_was_predicted_comes_true(compare, tmp_path):
     assert "worse than predicted" in compare(tmp_path, "--set", "cap.tokens=200")["explanation"]
 
 
-def test_without_settings_the_prediction_is_the_overviews_for_the_earlier_days(compare, ctxlab, tmp_path):  # noqa: F811
+def test_without_settings_the_prediction_is_the_overviews_for_the_earlier_days(compare, ctxlab, tmp_path):
     for number in range(2):
         write(tmp_path, f"a{number}", 1 + number, 1500, 110)
     write(tmp_path, "later", 11, 20_000, 12)
@@ -96,7 +95,9 @@ def test_too_little_data_is_said_and_gets_no_interval(compare, tmp_path):
 
 
 def test_no_change_is_no_clear_change(compare, tmp_path):
-    assert compare(fill(tmp_path, result=4100))["explanation"].startswith("No clear change.")
+    assert compare(fill(tmp_path, result=4100))["explanation"].startswith(
+        "No clear change in the cost per call."
+    )
 
 
 def test_other_changes_at_the_same_time_are_named(compare, tmp_path):
@@ -130,7 +131,7 @@ def test_unpriced_and_undated_sessions_are_left_out_and_said(compare, tmp_path):
 @pytest.mark.parametrize(
     "args", [["--split", "soon"], ["--split", "2026-03-10"], ["a"], ["a", "b", "--set", "cap.tokens=5k"]]
 )
-def test_refusals(ctxlab, args):  # noqa: F811
+def test_refusals(ctxlab, args):
     result = ctxlab("compare", *args)
     assert (result.status, result.out) == (2, "")
 
@@ -147,3 +148,12 @@ def test_the_interval_covers_the_truth_when_a_few_sessions_hold_most_calls(sessi
 
     intervals = [interval(side(1), side(0.8), relative=True) for _ in range(500)]
     assert 0.94 < np.mean([low <= -0.2 <= high for low, high in intervals]) < 0.99
+
+
+def test_a_clear_change_in_another_measure_is_named_in_the_verdict(compare, tmp_path):
+    for number in range(6):
+        write(tmp_path, f"a{number}", 1 + number, 4000 + 200 * number)
+        write(tmp_path, f"b{number}", 10 + number, 1333 + 67 * number, calls=10)
+    verdict = compare(tmp_path)["explanation"]
+    assert verdict.startswith("No clear change in the cost per call.")
+    assert "There is a clear change in cost per user turn (+150%)." in verdict

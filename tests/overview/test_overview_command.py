@@ -7,28 +7,13 @@ import pytest
 from ctxlab.overview import trials
 from ctxlab.storage.importing import import_paths
 from ctxlab.storage.library.listing import list_sessions
-from tests.cli.conftest import ctxlab  # noqa: F401
 from tests.loaded_log import LoadedLog, loaded_log
 from tests.overview.test_before_after import write
-from tests.readers.claude_log import Log, tool_result, tool_use
+from tests.readers.claude_log import Log, exchange, tool_result, tool_use
+from tests.readers.test_gaps_and_totals import model_total, state_cost
 from tests.storage.helpers import chat, document
 
 MARKUP = "<img src=x>[bold]&amp;"
-
-
-@pytest.fixture
-def overview(ctxlab, monkeypatch):  # noqa: F811
-    """The command's JSON, from one process."""
-    from ctxlab.cli import options
-
-    monkeypatch.setattr("ctxlab.cli.overview.running_on", lambda jobs: options.running_on(1))
-
-    def run(*args):
-        result = ctxlab("overview", *args, "--json")
-        assert result.status == 0, result.err
-        return json.loads(result.out)
-
-    return run
 
 
 def long_log(calls=110):
@@ -55,7 +40,7 @@ def test_the_json_has_the_documented_keys(overview, tmp_path):
     assert not list_sessions()
 
 
-def test_the_savings_add_up_to_what_the_last_config_saves_and_no_further(overview, ctxlab, tmp_path):  # noqa: F811
+def test_the_savings_add_up_to_what_the_last_config_saves_and_no_further(overview, ctxlab, tmp_path):
     log = long_log().write(tmp_path / "a.jsonl")
     actions = overview(log)["actions"]
     assert len(actions) >= 2 and all(action["config"] for action in actions)
@@ -90,7 +75,7 @@ def test_actions_are_kept_and_only_new_sessions_are_simulated(overview, tmp_path
     assert set(simulated) == {2}
 
 
-def test_a_saving_below_the_floor_is_named_and_not_advised(overview, ctxlab, tmp_path):  # noqa: F811
+def test_a_saving_below_the_floor_is_named_and_not_advised(overview, ctxlab, tmp_path):
     write(tmp_path, "fast", 1, 4000, 45)
     assert overview(tmp_path)["actions"] == []
     text = ctxlab("overview", tmp_path).out
@@ -102,7 +87,7 @@ def test_a_saving_below_the_floor_is_named_and_not_advised(overview, ctxlab, tmp
     ("flags", "name"),
     [([], "out"), (["--redact-text"], "out"), ([], "a.ctxlab"), (["--redact-text"], "a.ctxlab")],
 )
-def test_a_teammates_files_add_up_by_project_and_day(overview, ctxlab, tmp_path, flags, name):  # noqa: F811
+def test_a_teammates_files_add_up_by_project_and_day(overview, ctxlab, tmp_path, flags, name):
     log = chat("A secret", "More", cwd="/code/shop/.claude/worktrees/113").write(tmp_path / "a.jsonl")
     (inbox := tmp_path / "inbox").mkdir()
     assert ctxlab("export", log, "-o", inbox / name, *flags).status == 0
@@ -115,20 +100,20 @@ def test_a_teammates_files_add_up_by_project_and_day(overview, ctxlab, tmp_path,
     assert expected[0]["key"] == list_sessions()[0].project == "shop"
 
 
-def test_a_wholly_redacted_file_names_no_project(overview, ctxlab, tmp_path):  # noqa: F811
+def test_a_wholly_redacted_file_names_no_project(overview, ctxlab, tmp_path):
     log = chat("One", cwd="/code/shop").write(tmp_path / "a.jsonl")
     ctxlab("export", log, "-o", file := tmp_path / "a.ctxlab", "--redact")
     assert "shop" not in str(document(file))
     assert overview(file)["cost"] == pytest.approx(overview(log)["cost"]) == overview(tmp_path)["cost"]
 
 
-def test_redacted_servers_are_not_counted_as_one(ctxlab, tmp_path):  # noqa: F811
+def test_redacted_servers_are_not_counted_as_one(ctxlab, tmp_path):
     ctxlab("export", loaded_log().write(tmp_path / "a.jsonl"), "-o", tmp_path / "a.ctxlab", "--redact")
     text = ctxlab("overview", tmp_path / "a.ctxlab").out
     assert "whose names were redacted. Carrying that cost about $" in text and "1 MCP server" not in text
 
 
-def test_the_users_text_stays_text(overview, ctxlab, tmp_path):  # noqa: F811
+def test_the_users_text_stays_text(overview, ctxlab, tmp_path):
     log = loaded_log(cwd=f"/code/{MARKUP}")
     log.attach("skill_listing", line := f"- {MARKUP}: " + "Use it. " * 400, content=line, names=[MARKUP])
     log.say("Again.")
@@ -143,7 +128,7 @@ def test_the_users_text_stays_text(overview, ctxlab, tmp_path):  # noqa: F811
     assert ctxlab("overview", tmp_path / "a.jsonl").out.count(MARKUP) >= 2
 
 
-def test_each_bar_of_the_page_leads_to_its_sessions_with_the_costliest_first(ctxlab, tmp_path):  # noqa: F811
+def test_each_bar_of_the_page_leads_to_its_sessions_with_the_costliest_first(ctxlab, tmp_path):
     for name, day, prompt in (("small", 0, 10_000), (MARKUP[:11], 0, 30_000), ("later", 3, 20_000)):
         log = Log(name, second=86_400 * day, cwd="/code/shop")
         log.user(name)
@@ -157,3 +142,16 @@ def test_each_bar_of_the_page_leads_to_its_sessions_with_the_costliest_first(ctx
         ["&lt;img src=x&gt;", "shop", "claude-code", "$0.15", "small", "shop", "claude-code", "$0.050"],
         ["later", "shop", "claude-code", "$0.10"],
     ]
+
+
+def test_the_size_of_what_the_logs_lack_is_told_or_else_that_it_was_not_looked_for(ctxlab, tmp_path):
+    log = exchange(prompt=100_000)
+    state_cost(log, 100_000, 6, {"claude-haiku-4-5": model_total(400, 0, 0.25)})
+    log.write(tmp_path / "session-1.jsonl")
+    assert "The gaps of known size add about $0.25." in ctxlab("overview", tmp_path, "--json").err
+    assert "Without --totals, ctxlab also looks" in ctxlab("overview", tmp_path, "--totals", "--json").err
+
+
+def test_an_empty_library_is_told_beside_the_json(ctxlab):
+    result = ctxlab("overview", "--json")
+    assert (json.loads(result.out)["calls"], "The library is empty." in result.err) == (0, True)

@@ -8,6 +8,7 @@ import pytest
 from ctxlab.analysis.money import divide_cost
 from ctxlab.overview.gathering import gather
 from ctxlab.overview.spend import By, DateRange, Spend
+from ctxlab.overview.summary import folded, timeline
 from ctxlab.replay.replayer import Replayer
 from ctxlab.session.errors import InputError
 from ctxlab.storage.examples import MIGRATION
@@ -143,3 +144,13 @@ def test_a_damaged_session_is_named_and_the_others_count(tmp_path):
     found = gathered()
     assert [ledger.source.library_id for ledger in found.ledgers] == [2]
     assert [place for place, _ in found.unread.failures] == ["Session 1"]
+
+
+@pytest.mark.parametrize("by", [By.LAYER, By.MISS, By.MODEL])
+def test_the_sessions_of_a_bar_add_up_to_it(tmp_path, by):
+    chat("One").write(tmp_path / "a.jsonl")
+    spend = Spend(gathered(MIGRATION, tmp_path).ledgers, with_synthetic=True)
+    spent, groups = timeline(spend, By.MONTH, by), folded(spend.groups(by), 2)
+    assert [sum(bar.sessions.values()) for bar in spent.bars] == pytest.approx(spent.costs.sum(axis=0))
+    assert [sum(each.sessions.values()) for each in groups] == pytest.approx([each.cost for each in groups])
+    assert spent.costs.any()

@@ -2,7 +2,10 @@
 
 import pytest
 
+from ctxlab.analysis.comparison import compare
 from ctxlab.analysis.coverage import Coverage
+from ctxlab.analysis.headline import headline
+from ctxlab.levers.policy import Policy
 from ctxlab.session.assumptions import OpenRequest
 from ctxlab.session.model import ThreadKind, Usage
 from ctxlab.storage.importing import import_paths
@@ -394,3 +397,11 @@ def test_a_stored_agent_whose_file_has_gone_is_no_gap(tmp_path, grown):
     trace = open_trace(list_sessions()[0].open_request)
 
     assert (len(trace.session.threads), Covered(trace).gaps, Covered(trace).said) == (2, [], "")
+
+
+@pytest.mark.parametrize(("cost", "qualifier"), [(0.25, "at least "), (0.0004, "about ")])
+def test_the_realistic_cost_is_a_lower_bound_where_a_gap_matters(tmp_path, cost, qualifier):
+    state_cost(log := exchange(prompt=100_000), 100_000, 6, {"claude-haiku-4-5": model_total(400, 0, cost)})
+    replayer = replayer_for(log.open(tmp_path).session)
+    figures = headline(compare(replayer, Policy()), Coverage.of(replayer.session, replayer.recorded))
+    assert (figures[1].title, figures[1].qualifiers[0]) == ("Realistic cost", qualifier)

@@ -35,7 +35,9 @@ def advice_on(*costs_by_session, prefer=Preference.MILDEST, floor=0, **others):
     made = scores(*([costs[0], *costs] for costs in costs_by_session), **others)
     [profile] = study_of(looping(1)).view([RECORD]).profiles
     names = list("abcdef"[: len(costs_by_session)])
-    profiles = [dataclasses.replace(profile, title=f"Task {name}", floor=floor) for name in names]
+    profiles = [
+        dataclasses.replace(profile, title=f"Task {name}", floor=floor, history=b"") for name in names
+    ]
     view = ScoreView(list(range(len(names))), names, profiles, made, [], True)
     search = SearchSpace.of_grid(triggers(len(made) - 2))
     return advise(search, view, Limits(), HARNESSES["anthropic"], prefer)
@@ -47,7 +49,8 @@ def test_the_verdict_is_three_lines_with_one_saving():
         "Set compact.trigger=160k.",
         "Expect to save 30%, from $100.00 to $70.00. "
         "One session is too few for an interval, so try it on more.",
-        "It costs 2 more compactions (1 to 3), about 3 more minutes of waiting and about 6 more lost facts.",
+        "It means 2 more compactions (3 instead of 1), about 3 more minutes of waiting "
+        "and about 6 more lost facts.",
     ]
 
 
@@ -283,3 +286,14 @@ def test_the_spread_puts_the_largest_changes_first():
 def test_the_frontier():
     totals = scores([9, 7, 8, 3, 1, 7], LOST=[0, 2, 5, 9, 4, 3], OVERFLOWS=[0, 0, 0, 0, 1, 0])[:, 0]
     assert frontier(totals) == [0, 1, 3]
+
+
+def test_a_copy_or_an_earlier_stage_of_a_session_is_no_further_evidence():
+    others = [Script().user(100 + number).loop(30, result=5000).call().session() for number in (1, 2)]
+    sessions = [looping(40), *others, looping(40), looping(20)]
+    sweep = swept(sessions, "compact.trigger=60k,100k")
+    assert sweep.view.copies == {3, 4}
+    assert "3 sessions are too few for an interval" in sweep.advice.verdict[1]
+    twice = dollars(sweep.view.scores[0, 3:, Score.COST].sum())
+    assert any(f"count those calls twice ({twice})" in warning for warning in sweep.warnings)
+    assert sweep.advice.held_out == swept(sessions[:3], "compact.trigger=60k,100k").advice.held_out

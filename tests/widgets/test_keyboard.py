@@ -6,7 +6,6 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
     QComboBox,
-    QDateEdit,
     QLineEdit,
     QPlainTextEdit,
     QSlider,
@@ -20,7 +19,7 @@ from tests.widgets.driving import PATIENCE, shows_focus
 from tests.widgets.learning import arrive
 
 CONTROLS = (QAbstractButton, QComboBox, QLineEdit, QPlainTextEdit, QSlider, QTabBar, QTableView)
-FIELDS = (QLineEdit, QDateEdit, QComboBox)  # whose own parts are no stops
+FIELDS = (QLineEdit, QComboBox)  # whose own parts are no stops
 
 
 def tab_stops(window):

@@ -34,9 +34,13 @@ class Application(QApplication):
 
 
 def run_window(
-    open_request: OpenRequest, policy: Policy, worker: WorkerProcess, lesson: Path | None = None
+    open_request: OpenRequest,
+    policy: Policy,
+    worker: WorkerProcess,
+    lesson: Path | None = None,
+    is_bare: bool = False,
 ) -> int:
-    """Show the window until it is closed, and return the exit status."""
+    """Show the window until it is closed, and return the exit status. A bare launch names no file."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would otherwise swallow Ctrl+C
     application = Application(["ctxlab"])
     window = build_window(application, policy, worker, open_request)
@@ -44,6 +48,8 @@ def run_window(
     sys.excepthook = lambda _, error, __: window.errors.report_exception(error)
     if lesson:
         window.open_any(lesson)
+    elif is_bare:
+        window.show_library_if_any()
     window.show()
     status = application.exec()
     sys.excepthook = sys.__excepthook__

@@ -68,10 +68,20 @@ class Coverage:
         costs = [omission.cost for omission in self._omissions(run)]
         return None if None in costs else sum(cost or 0 for cost in costs)
 
+    def known_missing_cost(self, run: Run) -> float:
+        """The same, without the gaps that have no known size."""
+        missing = self.missing_cost(run)
+        return sum(omission.cost or 0 for omission in self._omissions(run)) if missing is None else missing
+
     def is_lower_bound(self, run: Run) -> bool:
         """Whether the gaps are large enough to matter, or may be."""
         missing = self.missing_cost(run)
         return bool(self.gaps(run)) and (missing is None or missing > MATERIAL * (run.cost or 0))
+
+    def lacks_more_than_summarisers(self, run: Run) -> bool:
+        """The same for the gaps that the realistic cost does not fill."""
+        missing, filled = self.missing_cost(run), run.unlogged_cost or 0
+        return bool(self.omissions) and (missing is None or missing - filled > MATERIAL * (run.cost or 0))
 
     def gaps_sentence(self, run: Run) -> str:
         """A sentence that names the gaps and gives their size. Empty if there are none."""

@@ -35,7 +35,7 @@ def headline(comparison: "Comparison", coverage: Coverage) -> list[Figure]:
     about = "about " if coverage.estimated else ""
     return [
         _cost(comparison, coverage),
-        _realistic_cost(comparison),
+        _realistic_cost(comparison, coverage),
         _falling("Peak window", before.peak_prompt, after.peak_prompt, short_count, about),
         _falling("Tokens sent", before.total("prompt"), after.total("prompt"), short_count, about),
         _hit_rate(comparison, coverage, about),
@@ -76,10 +76,11 @@ def _cost(comparison: "Comparison", coverage: Coverage) -> Figure:
     )
 
 
-def _realistic_cost(comparison: "Comparison") -> Figure:
+def _realistic_cost(comparison: "Comparison", coverage: Coverage) -> Figure:
     before, after = comparison.recorded_realistic.cost, comparison.realistic.cost
     change, better = ("", None) if before is None or after is None else _change(before, after)
-    about = ("" if before is None else "about ", "" if after is None else "about ")
+    qualifier = "at least " if coverage.lacks_more_than_summarisers(comparison.recorded) else "about "
+    about = ("" if before is None else qualifier, "" if after is None else qualifier)
     return Figure("Realistic cost", dollars(before), dollars(after), change, better, about)
 
 

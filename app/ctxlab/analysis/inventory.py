@@ -16,7 +16,7 @@ from ctxlab.session.model import Session
 REDACTED_NAMES = "(redacted names)"
 
 
-class Weight(Struct, frozen=True):
+class Weight(Struct, frozen=True, omit_defaults=True):
     """One item in one session, or added up over several. Tokens and dollars are estimates."""
 
     kind: ItemKind
@@ -30,6 +30,7 @@ class Weight(Struct, frozen=True):
     tools: int = 0  # that a server offers
     configured_name: str = ""
     stand_in: bool = False  # its name was redacted
+    projects: tuple[str, ...] = ()  # whose sessions name it; only the overview knows them
 
     @property
     def is_dead(self) -> bool:
@@ -148,6 +149,7 @@ def _total(name: str, group: list[Weight]) -> Weight:
         max(each.tools for each in group),
         next((each.configured_name for each in group if each.configured_name), ""),
         group[0].stand_in,
+        tuple(sorted({project for each in group for project in each.projects})),
     )
 
 

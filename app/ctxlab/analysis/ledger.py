@@ -48,6 +48,8 @@ class Facts(Struct, frozen=True):
     inventory: tuple[Weight, ...] = ()
     unrecorded: Unrecorded = Unrecorded()
     synthetic: bool = False
+    missing_cost: float = 0  # of all that the log leaves out, as far as that has a known size; in no total
+    missing_subagents: int = 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,7 +29,7 @@ class Realistic:
     @classmethod
     def of(cls, run: Run, with_rereading: Run, loss: Loss, recorded_loss: Loss) -> "Realistic":
         """From a run and its loss, and the same policy replayed with re-reading."""
-        plain, reread, cost = _billed(run), _billed(with_rereading), None
+        plain, reread, cost = billed_cost(run), billed_cost(with_rereading), None
         if plain is not None and reread is not None:
             # Re-reading moves later compactions, which may happen to fall better. That is no saving.
             cost = max(plain, reread) + refetch_cost(run, loss, recorded_loss)
@@ -54,5 +54,6 @@ def compactions_of(thread: ThreadRun) -> list[MadeEdit]:
     return [edit for edit in thread.edits if edit.kind is EditKind.COMPACT and (edit.call or edit.simulated)]
 
 
-def _billed(run: Run) -> float | None:
+def billed_cost(run: Run) -> float | None:
+    """A run's cost with its unlogged summarisers. None if unpriced."""
     return None if run.cost is None else run.cost + (run.unlogged_cost or 0)

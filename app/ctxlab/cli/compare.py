@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ctxlab.cli.options import ANY_PATH, JOBS_OPTION, MODEL_OPTION, running_on, takes_policy
-from ctxlab.cli.overview import EMPTY_LIBRARY, check_found, local_date, show_step
+from ctxlab.cli.overview import EMPTY_LIBRARY, SINCE_OPTION, UNTIL_OPTION, check_found, local_date, show_step
 from ctxlab.cli.tuning import JSON_OPTION, studying
 from ctxlab.session.assumptions import Assumptions, OpenRequest
 from ctxlab.session.errors import InputError
@@ -15,17 +15,27 @@ from ctxlab.session.errors import InputError
 if TYPE_CHECKING:
     from ctxlab.cli.tuning_output import Output
     from ctxlab.levers.policy import Policy
+    from ctxlab.overview.spend import DateRange
 
 
 @click.command()
 @click.argument("paths", type=ANY_PATH, nargs=-1, metavar="FIRST SECOND | [PATH]... --split DATE")
 @click.option("--split", type=local_date, metavar="DATE", help="The first day after a change, as YYYY-MM-DD.")
+@SINCE_OPTION
+@UNTIL_OPTION
 @takes_policy
 @MODEL_OPTION
 @JOBS_OPTION
 @JSON_OPTION
 def compare(
-    paths: tuple[Path, ...], split: date | None, policy: "Policy", model: str, jobs: int | None, as_json: bool
+    paths: tuple[Path, ...],
+    split: date | None,
+    since: date | None,
+    until: date | None,
+    policy: "Policy",
+    model: str,
+    jobs: int | None,
+    as_json: bool,
 ) -> None:
     """Put two sessions or folders side by side, or compare before and after a date.
 
@@ -34,6 +44,7 @@ def compare(
     """
     from ctxlab.cli.tuning_output import show
     from ctxlab.levers.policy import Policy
+    from ctxlab.overview.spend import DateRange
 
     given = None if policy == Policy() else policy
     if split and model:
@@ -41,7 +52,11 @@ def compare(
             "--model does not go with --split. Open such a trace, name its model, and import it."
         )
     if split:
-        show(_before_and_after(paths, split, given, jobs, as_json))
+        if (since and since >= split) or (until and until < split):
+            raise InputError("--since must be before the date of --split, and --until on or after it.")
+        show(_before_and_after(paths, split, DateRange(since, until), given, jobs, as_json))
+    elif since or until:
+        raise InputError("--since and --until go only with --split.")
     elif len(paths) != 2:
         raise InputError("Give two files or folders to compare, or a date with --split.")
     elif given:
@@ -67,7 +82,12 @@ def _side_by_side(paths: tuple[Path, ...], model: str, jobs: int | None, as_json
 
 
 def _before_and_after(
-    paths: tuple[Path, ...], day: date, policy: "Policy | None", jobs: int | None, as_json: bool
+    paths: tuple[Path, ...],
+    day: date,
+    days: "DateRange",
+    policy: "Policy | None",
+    jobs: int | None,
+    as_json: bool,
 ) -> "Output":
     from ctxlab.analysis.headline import LIST_PRICES
     from ctxlab.export.rich_parts import figure_table, note_lines, plain
@@ -80,7 +100,7 @@ def _before_and_after(
         check_found(paths, gathered.ledgers, gathered.unread)
         if not gathered.ledgers:
             raise InputError(EMPTY_LIBRARY)
-        sides = BeforeAfter(gathered.ledgers, day)
+        sides = BeforeAfter(gathered.ledgers, day, days)
         for found in predict(gathered, sides.before.spend, policy, executor):
             if isinstance(found, Prediction):
                 prediction = found

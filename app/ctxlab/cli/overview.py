@@ -35,10 +35,16 @@ def local_date(text: str) -> date:
         raise ValueError(f"{text[:40]!r} is no date. Write it as {date.today()}.") from None
 
 
+SINCE_OPTION = click.option(
+    "--since", type=local_date, metavar="DATE", help="The first local day to count, as YYYY-MM-DD."
+)
+UNTIL_OPTION = click.option("--until", type=local_date, metavar="DATE", help="The last one.")
+
+
 @click.command()
 @click.argument("paths", type=ANY_PATH, nargs=-1, metavar="[PATH]...")
-@click.option("--since", type=local_date, metavar="DATE", help="The first local day to count, as YYYY-MM-DD.")
-@click.option("--until", type=local_date, metavar="DATE", help="The last one.")
+@SINCE_OPTION
+@UNTIL_OPTION
 @click.option(
     "--by",
     type=click.Choice(["day", "week", "project", "model", "agent"]),
@@ -74,7 +80,7 @@ def overview(
         report = _totals(paths, *view, workers) if totals else _whole(paths, *view)
     if as_json:
         click.echo(json.dumps(report.to_dict(), separators=(",", ":")))
-        for note in report.notes:
+        for note in report.notes or [EMPTY_LIBRARY] * (not report.spend.ledgers):
             click.echo(f"Note: {escape_controls(note)}", err=True)
     elif not report.spend.ledgers:
         raise InputError(" ".join(report.notes) or EMPTY_LIBRARY)
@@ -157,7 +163,7 @@ def _totals(
 
     ledgers, unread = _logged_usage(paths, workers) if paths else _stored_usage()
     check_found(paths, ledgers, unread)
-    return OverviewReport(Spend(ledgers, days), by, None, unread)
+    return OverviewReport(Spend(ledgers, days), by, None, unread, usage_only=bool(paths))
 
 
 def _logged_usage(paths: Sequence[Path], workers: "FileWorkers") -> tuple[list["Ledger"], "Unread"]:

@@ -33,9 +33,9 @@ def _starts_reading(command: Command) -> Command:
         from ctxlab.worker.process import WorkerProcess  # late: the other commands have no use for it
 
         lesson = open_request.path if open_request and is_lesson(open_request.path) else None
-        if open_request is None or lesson:
-            open_request = OpenRequest(MIGRATION)
-        command(open_request=open_request, lesson=lesson, worker=WorkerProcess(open_request), **rest)
+        trace = OpenRequest(MIGRATION) if open_request is None or lesson else open_request
+        worker, is_bare = WorkerProcess(trace), open_request is None
+        command(open_request=trace, worker=worker, lesson=lesson, is_bare=is_bare, **rest)
 
     return with_worker
 
@@ -44,9 +44,11 @@ def _starts_reading(command: Command) -> Command:
 @takes_trace(required=False)
 @_starts_reading
 @takes_policy
-def window(open_request: OpenRequest, lesson: Path | None, policy: "Policy", worker: "WorkerProcess") -> None:
-    """Open the window on TRACE, on a lesson, or on a bundled example."""
+def window(
+    open_request: OpenRequest, worker: "WorkerProcess", lesson: Path | None, is_bare: bool, policy: "Policy"
+) -> None:
+    """Open the window on TRACE or a lesson, or else on your library or a bundled example."""
     check_qt(needs_display=True)
     from ctxlab_widgets.application import run_window  # late: no other command loads Qt
 
-    sys.exit(run_window(open_request, policy, worker, lesson))
+    sys.exit(run_window(open_request, policy, worker, lesson, is_bare))

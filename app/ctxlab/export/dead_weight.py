@@ -11,7 +11,7 @@ from ctxlab.analysis.unrecorded import Unrecorded, explanations
 from ctxlab.export.html_page import section, table, tag
 from ctxlab.export.rich_parts import figure_table, plain
 from ctxlab.session.items import ItemKind
-from ctxlab.session.units import counted, dollars, short_count
+from ctxlab.session.units import counted, dollars, named, short_count
 
 TITLE = "Servers, skills, memory files and tools"
 MEANINGS = (
@@ -20,6 +20,7 @@ MEANINGS = (
 )
 _ROWS_PRINTED = 10
 _NAME_CHARS = 44
+_PROJECTS_NAMED = 8
 
 
 def summary(weights: Sequence[Weight]) -> str:
@@ -58,7 +59,8 @@ def agent_title(weight: Weight) -> str:
 def about(weight: Weight) -> str:
     """An item's whole name, and how to switch it off."""
     tools = f", with {counted(weight.tools, 'tool')}" if weight.tools else ""
-    return f"{weight.kind.label} {weight.name}{tools}. {how_to_switch_off(weight)}"
+    where = f" It is in sessions of {named(weight.projects, _PROJECTS_NAMED)}." if weight.projects else ""
+    return f"{weight.kind.label} {weight.name}{tools}.{where} {how_to_switch_off(weight)}"
 
 
 def dead_weight_text(

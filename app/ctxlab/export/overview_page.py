@@ -12,7 +12,7 @@ from ctxlab.export.html_page import page_bytes, section, table, tag
 from ctxlab.export.html_scatter import Scale, svg_text
 from ctxlab.export.overview_report import LONG_CONFIG, OverviewReport
 from ctxlab.overview.spend import By, Spend
-from ctxlab.overview.summary import Timeline, session_costs, timeline
+from ctxlab.overview.summary import Timeline, timeline
 from ctxlab.session.units import counted, dollars, shortened
 from ctxlab.tuning.metrics import COST
 
@@ -37,6 +37,8 @@ def overview_page(report: OverviewReport, by: By = By.PROJECT) -> bytes:
 def _body(report: OverviewReport, by: By) -> Iterator[str]:
     overview, actions = report.overview, report.actions
     yield tag("p", overview.extent, "muted")
+    if report.filter:
+        yield tag("p", report.filter)
     if overview.days:
         if actions:
             cards = f'<div class="actions">{"".join(map(_card, actions.actions))}</div>'
@@ -104,7 +106,9 @@ def _chart(spent: Timeline, by: By) -> str:
 def _sessions_of_bars(spend: Spend, spent: Timeline) -> Iterator[str]:
     """A table for each bar, which the style shows only once its link has been followed."""
     period = "in the week from" if spent.period is By.WEEK else "in" if spent.period is By.MONTH else "on"
-    for start, costs in session_costs(spend, spent.period).items() if spent.keys else ():
+    for start, _, sessions in (bar for bar in spent.bars if any(bar.sessions.values())):
+        paid = ((spend.ledgers[place], cost) for place, cost in sessions.items() if cost)
+        costs = sorted(paid, key=lambda each: -each[1])
         rows = [
             [shortened(each.title or each.source.path.name, 80), each.project, each.agent, dollars(cost)]
             for each, cost in costs[:_MOST_SESSIONS]

@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 
 _OF_USAGE = (By.PROJECT, By.MODEL, By.AGENT)
 _MOST_GROUPS = 12
+_USAGE_ONLY = (
+    "This counts the calls that the logs hold. Without --totals, ctxlab also looks for what was paid for and "
+    "not logged."
+)
 LONG_CONFIG = 16  # lines, above which a config would bury the figures
 
 
@@ -42,6 +46,8 @@ class OverviewReport:
     by: By | None  # the grouping that the user chose
     actions: "Actions | None"
     unread: Unread
+    usage_only: bool = False  # the logs were read for nothing but their usage
+    filter: str = ""  # a sentence on which sessions were chosen, if not all
 
     @cached_property
     def period(self) -> By:
@@ -56,7 +62,8 @@ class OverviewReport:
     def notes(self) -> list[str]:
         """What limits the figures."""
         unread = [f"Not counted: {line}" for line in self.unread.lines]
-        return [*self.overview.notes, *(self.actions.caveats if self.actions else ()), *unread]
+        caveats = self.actions.caveats if self.actions else [_USAGE_ONLY] * self.usage_only
+        return [*self.overview.notes, *caveats, *unread]
 
     def divisions(self) -> Iterator[Division]:
         """The grouping that the user chose in full, and then the dearest parts of the others."""

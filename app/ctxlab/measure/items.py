@@ -131,9 +131,12 @@ def _used(piece: Piece, skills: Mapping[str, bool]) -> Iterator[Key]:
         opening = piece.text[:_OPENING_CHARS]
         if loaded := _LOADED_SKILL.match(opening):
             yield from _skills_named(loaded[1], skills) or [(ItemKind.SKILL, loaded[1])]
-        elif command := _COMMAND.search(opening):  # which may be one of the agent's own, such as /compact
+        elif command := _COMMAND.search(opening):
             owner = owner_of(command[1])
-            yield from [owner] if owner[0] is ItemKind.MCP_SERVER else _skills_named(command[1], skills)
+            # Claude Code logs its own commands, such as /compact, with the name before the message.
+            unlisted = [(ItemKind.SKILL, command[1])] if opening.startswith("<command-message>") else []
+            is_servers = owner[0] is ItemKind.MCP_SERVER
+            yield from [owner] if is_servers else _skills_named(command[1], skills) or unlisted
         return
     if piece.tool in _SKILL_TOOLS:
         arguments = parse_arguments(piece.text)

@@ -8,15 +8,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 
+from ctxlab.analysis.inventory import Weight
 from ctxlab.analysis.ledger import Ledger
-from ctxlab.overview.advice import Action, Actions, action_of, caveats, passed_over
+from ctxlab.overview.advice import LEAST_SHARE, Action, Actions, action_of, caveats, passed_over, too_small
 from ctxlab.overview.changes import in_session, switching_off
 from ctxlab.overview.cohort import Cohort, Pick
 from ctxlab.overview.gathering import Gathered
 from ctxlab.overview.spend import Spend
 from ctxlab.overview.tasks import Step
 from ctxlab.overview.trials import TrialBook
-from ctxlab.tuning.scores import Score
 
 MOST_ACTIONS = 3
 
@@ -37,22 +37,22 @@ def actions_for(
 
 def find_actions(gathered: Gathered, spend: Spend, executor: Executor) -> Iterator[Step | Actions]:
     """The same, after a step for each session that had to be simulated."""
-    weights, switches = spend.weighted, switching_off(spend.inventory)
-    book = TrialBook(list(weights), gathered.packed)
-    new = sorted((each for each in weights if each not in book.trials), key=lambda each: -len(each.calls))
+    counting, switches = spend.counting, switching_off(_unused_in_their_projects(spend, gathered))
+    book = TrialBook(counting, gathered.packed)
+    new = sorted((each for each in counting if each not in book.trials), key=lambda each: -len(each.calls))
     own = {each: in_session(switches[each.agent], each) for each in new if each.agent in switches}
     first_trials = {each: [[switch]] if (switch := own.get(each)) else [] for each in new}
     yield from book.run(first_trials, executor, "Simulating sessions")
-    by_harness: defaultdict[str, dict[Ledger, float]] = defaultdict(dict)
-    cost = 0.0
-    for ledger, share in weights.items():
+    by_harness: defaultdict[str, list[Ledger]] = defaultdict(list)
+    for ledger in counting:
         if (trials := book.trials.get(ledger)) and trials.record:
-            by_harness[trials.harness][ledger] = share
-            cost += share * trials.record[Score.FULL_COST]
-    cohorts = [
+            by_harness[trials.harness].append(ledger)
+    every = [
         Cohort(harness, sessions, book, switches.get(max(sessions, key=lambda each: len(each.calls)).agent))
         for harness, sessions in by_harness.items()
     ]
+    cost = sum(cohort.recorded_cost for cohort in every)
+    cohorts = [cohort for cohort in every if cohort.recorded_cost >= LEAST_SHARE * cost]
     picks: dict[Cohort, Pick] = {}
     actions: list[Action] = []
     changed = cohorts
@@ -68,4 +68,18 @@ def find_actions(gathered: Gathered, spend: Spend, executor: Executor) -> Iterat
         pick, changed = picks.pop(first), [first]  # the picks of other harnesses still hold
         first.choose(pick.change)
         actions.append(action_of(first, pick, spend))
-    yield Actions(actions, cost, list(caveats(weights, book)), list(passed_over(cohorts)))
+    limits = [*caveats(spend, book, actions), *too_small([each for each in every if each not in cohorts])]
+    yield Actions(actions, cost, limits, list(passed_over(cohorts)))
+
+
+def _unused_in_their_projects(spend: Spend, gathered: Gathered) -> list[Weight]:
+    """The inventory, without what these projects used on other days or in sessions that are filtered out."""
+    projects = {ledger.project for ledger in spend.counting}
+    used = {
+        (item.format, item.kind, item.name)
+        for ledger in gathered.ledgers
+        if ledger.project in projects
+        for item in ledger.facts.inventory
+        if item.uses
+    }
+    return [item for item in spend.inventory if (item.format, item.kind, item.name) not in used]

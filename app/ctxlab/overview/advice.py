@@ -1,13 +1,13 @@
 """Actions in words: what to do, what it saves, the evidence, and what it takes."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ctxlab.agents.registry import AGENTS
-from ctxlab.analysis.dead_weight import as_configured
+from ctxlab.analysis.dead_weight import as_configured, unused_extensions
 from ctxlab.analysis.findings.finding import Config
 from ctxlab.analysis.inventory import total_cost
 from ctxlab.analysis.ledger import Ledger
@@ -15,24 +15,23 @@ from ctxlab.analysis.trigger_floor import CALLS_BETWEEN
 from ctxlab.levers.policy import Policy
 from ctxlab.overview.changes import Change, Kind
 from ctxlab.overview.cohort import Cohort, Pick
+from ctxlab.overview.evidence import breadth, symptom, unseen_uses
 from ctxlab.overview.spend import Spend
 from ctxlab.overview.trials import TrialBook
-from ctxlab.replay.bills import MISSES
 from ctxlab.session.assumptions import OpenRequest
 from ctxlab.session.errors import InputError
-from ctxlab.session.model import Miss
-from ctxlab.session.units import counted, dollars, short_count, shortened
+from ctxlab.session.units import counted, dollars, named, short_count, shortened
 from ctxlab.tuning.choice import LEAST_GAIN
 from ctxlab.tuning.harnesses.harness import Config as HarnessConfig
 from ctxlab.tuning.harnesses.registry import HARNESSES
 from ctxlab.tuning.inputs import name_some
 from ctxlab.tuning.scores import summed
 from ctxlab.tuning.search import setups_of
-from ctxlab.tuning.spread import Saving, saving_interval
+from ctxlab.tuning.spread import Saving
 from ctxlab.tuning.triggers import extrapolation, lowest_seen
-from ctxlab.tuning.verdict import drawbacks_line, list_values, percent
+from ctxlab.tuning.verdict import LOST_FACT, drawbacks_line, list_values, percent
 
-_BEYOND = 1.05  # times the cost that a change goes after, above which its saving needs explaining
+LEAST_SHARE = 0.01  # of the whole cost, that an agent's sessions must have to get an action
 _LIFETIMES = {"5m": "five minutes", "1h": "an hour"}
 
 
@@ -46,7 +45,7 @@ class Action:
     evidence: str
     drawbacks: str
     config: Config | None  # with the earlier actions' settings for the same file; None for a habit
-    sessions: list[OpenRequest]  # those whose cost it changes, the largest saving first
+    sessions: dict[OpenRequest, float]  # those whose cost it changes, with the dollars saved in each
 
     def to_dict(self) -> dict[str, Any]:
         """The action as `ctxlab overview --json` gives it."""
@@ -97,16 +96,14 @@ def action_of(cohort: Cohort, pick: Pick, spend: Spend) -> Action:
     savings = [
         Saving.of(each.title, *rows) for each, *rows in zip(ledgers, pick.before, pick.after, strict=True)
     ]
-    changed = sorted(
-        (at for at, each in enumerate(savings) if each.change), key=lambda at: -savings[at].dollars
-    )
+    changed = [at for at, each in enumerate(savings) if each.change]
     config, how = _config(cohort)
     drawbacks = [drawbacks_line(summed(pick.before), summed(pick.after))]
     if change.kind is Kind.COMPACT and change.trigger < (lowest := lowest_seen(cohort.harness)):
         drawbacks.append(extrapolation(lowest))
     if change.unused:
-        drawbacks.append(change.unused.caution)
-    evidence = [_symptom(pick, ledgers, spend), *_breadth(savings, [savings[at] for at in changed])]
+        drawbacks += [change.unused.caution, *unseen_uses(change.unused.chosen, ledgers, spend)]
+    evidence = [symptom(pick, ledgers, spend), *breadth(savings, [savings[at] for at in changed])]
     return Action(
         f"{_what(change)} in {_title(cohort)}",
         how,
@@ -114,18 +111,26 @@ def action_of(cohort: Cohort, pick: Pick, spend: Spend) -> Action:
         " ".join(filter(None, evidence)),
         " ".join(drawbacks),
         config,
-        [ledgers[at].source for at in changed],
+        {ledgers[at].source: savings[at].dollars for at in changed},
     )
 
 
-def caveats(weights: Mapping[Ledger, float], book: TrialBook) -> Iterator[str]:
+def caveats(spend: Spend, book: TrialBook, actions: Sequence[Action]) -> Iterator[str]:
     """What limits the actions' figures."""
+    if actions:
+        yield LOST_FACT
     for ledger, reason in book.problems.items():
         yield f"The actions leave out “{_name(ledger)}”. {reason}"
-    if parts := sum(share < 1 - 1e-9 for share in weights.values()):
+    if parts := sum(not flags.all() for flags in spend.counting.values()):
         yield (
-            f"Only a part of {counted(parts, 'session')} counts, because of the dates or of copied calls. "
-            "Savings there are taken in proportion to that part's cost."
+            f"Only some calls of {counted(parts, 'session')} count, because of the dates or of copies. "
+            "A change is simulated from the session's start, and only those calls' saving is taken."
+        )
+    hidden = total_cost(each for each in unused_extensions(spend.inventory) if each.stand_in)
+    if hidden and hidden >= LEAST_GAIN * spend.cost:
+        yield (
+            f"Carrying servers and skills that a redacted session never used cost about {dollars(hidden)}. "
+            "No action can name them, so ask whoever has the logs to run `ctxlab overview` on those."
         )
     if rough := [each for each, trials in book.trials.items() if trials.record and trials.profile.poor_fit]:
         titles = [_name(each) for each in sorted(rough, key=lambda each: -len(each.calls))]
@@ -141,6 +146,12 @@ def passed_over(cohorts: Iterable[Cohort]) -> Iterator[str]:
                 f"leave fewer than about {CALLS_BETWEEN} calls between compactions. "
                 "`ctxlab recommend --prefer cheapest` tries such triggers."
             )
+
+
+def too_small(cohorts: Sequence[Cohort]) -> Iterator[str]:
+    """Which agents were left out for their small share."""
+    if titles := [_title(cohort) for cohort in cohorts]:
+        yield f"The actions leave out agents with under {LEAST_SHARE:.0%} of the cost: {named(titles)}."
 
 
 def _name(ledger: Ledger) -> str:
@@ -189,54 +200,18 @@ def _config(cohort: Cohort) -> tuple[Config | None, str]:
 
     try:
         whole = written(cohort.chosen)
-        own = "" if change.unused else list_values(written([change]).values)
+        own = {} if change.unused else written([change]).values
     except InputError as refusal:
         return None, f"Set {list_values(change.settings)}. {refusal}"
     advised = (each.unused for each in cohort.chosen if each.unused and each.unused.has_config)
     switches = [as_configured(item) for unused in advised for item in unused.chosen]
     text = agent.write(whole.values, setups, switches) if agent else whole.text
-    how = change.unused.action if change.unused else f"Set {own} in {harness.place}"
-    projects = len({ledger.project for ledger in cohort.ledgers})
-    if agent and projects > 1 and not agent.file.startswith("~"):
-        how += f", in each of {projects:,} projects or in your user settings"
-    return Config(harness.key, harness.place, text), f"{how}."
-
-
-def _symptom(pick: Pick, ledgers: list[Ledger], spend: Spend) -> str:
-    """What the recorded calls show of the cost that a change goes after."""
-    change = pick.change
+    how = change.unused.action if change.unused else f"Set {list_values(own)} in {harness.place}"
+    projects = {ledger.project for ledger in cohort.ledgers}
     if change.unused:
-        carried = total_cost(change.unused.chosen)
-        rest = " The rest of the saving comes from the room that it frees." * (
-            pick.saves > _BEYOND * (carried or 0)
-        )
-        return f"No log shows a use of any of that, and carrying it cost {dollars(carried)}.{rest}"
-    members = set(ledgers)
-    calls = spend.calls[np.array([each in members for each in spend.ledgers])[spend.session]]
-    if change.kind is Kind.COMPACT and (large := calls[calls["prompt"] > change.trigger]).size:
-        cost = dollars(np.nansum(large["cost"]))
-        return (
-            f"{counted(len(large), 'call')} sent over {short_count(change.trigger)} tokens, and cost {cost}."
-        )
-    expired = calls[(calls["miss"] == MISSES.index(Miss.EXPIRED)) & (calls["miss_cost"] > 0)]
-    if change.kind in (Kind.BREAKS, Kind.CACHE) and expired.size:
-        cost = dollars(missed := expired["miss_cost"].sum())
-        is_more = change.kind is Kind.BREAKS and pick.saves > _BEYOND * missed
-        rest = " The rest of the saving comes from the smaller window afterwards." if is_more else ""
-        only = "Only " if "5m" in change.settings.values() else ""
-        return f"{only}{counted(len(expired), 'call')} found the cache expired, which cost {cost}.{rest}"
-    return ""
-
-
-def _breadth(savings: list[Saving], changed: list[Saving]) -> Iterator[str]:
-    """How the saving is spread over the sessions."""
-    if len(savings) > 1 and changed:
-        worse = sum(each.is_worse for each in changed)
-        yield (
-            f"It saves in {len(changed) - worse:,} of {len(savings):,} sessions"
-            + (f" and costs more in {worse:,}." if worse else ".")
-        )
-    if interval := saving_interval(savings):
-        yield "The saving's 95% interval is {} to {} of their cost.".format(*map(percent, interval))
-    else:
-        yield "That is too few sessions for an interval." if len(savings) > 1 else "It rests on one session."
+        projects = {project for item in change.unused.chosen for project in item.projects}
+    if agent and len(projects) > 1 and not agent.file.startswith("~"):
+        how += f", in each of {len(projects):,} projects or in your user settings"
+    if agent and np.isfinite(change.trigger) and change.trigger not in own.values():
+        how += f". {agent.title} then compacts at {short_count(change.trigger)}"
+    return Config(harness.key, harness.place, text), f"{how}."

@@ -14,7 +14,7 @@ from ctxlab.overview.intervals import Ratio, interval
 from ctxlab.overview.spend import ALL_DAYS, By, DateRange, Spend
 from ctxlab.session.arrays import Floats
 from ctxlab.session.errors import InputError
-from ctxlab.session.units import counted, dollars, short_count
+from ctxlab.session.units import counted, dollars, named, short_count
 from ctxlab.tuning.spread import FEWEST_FOR_INTERVAL
 
 HEADINGS = ("Before", "After", "Change", "95% interval")
@@ -210,6 +210,8 @@ class BeforeAfter:
     def verdict(self) -> str:
         """What happened to the cost per call, and how sure that is."""
         cost, sessions = self.changes[0], (self.before.sessions, self.after.sessions)
+        if self._undated and not self.before.spend.ledgers:
+            return "Nothing can be compared, because no session has timestamps. `--redact` removes them."
         if not all(sessions):
             side = "on or after" if sessions[0] else "before"
             return f"There is too little data: no call was made {side} {self.day}."
@@ -225,10 +227,18 @@ class BeforeAfter:
             )
         if cost.is_better is None:
             return (
-                f"No clear change. The cost per call {moved}, but chance could explain that: the 95% "
-                f"interval is {cost.span()}. More sessions will narrow it."
+                f"No clear change in the cost per call. It {moved}, but chance could explain that: the 95% "
+                f"interval is {cost.span()}. {self._clear_changes() or 'More sessions will narrow it.'}"
             )
         return f"The cost per call {moved}. The 95% interval is {cost.span()}."
+
+    def _clear_changes(self) -> str:
+        clear = [
+            f"{each.measure.title.lower()} ({each.measure.signed(each.change)})"
+            for each in self.changes
+            if each.change is not None and each.is_better is not None
+        ]
+        return f"There is a clear change in {named(clear, len(clear))}." if clear else ""
 
     def warnings(self) -> list[str]:
         """What was left out, and what else changed at the same time."""

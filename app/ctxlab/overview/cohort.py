@@ -32,21 +32,19 @@ class Pick(NamedTuple):
 
 
 class Cohort:
-    """Sessions that one settings file would apply to. Each counts with its weight."""
+    """Sessions that one settings file would apply to."""
 
-    def __init__(
-        self, harness: str, weights: dict[Ledger, float], book: TrialBook, switch: Change | None
-    ) -> None:
-        self.harness, self._weights, self._book = harness, weights, book
+    def __init__(self, harness: str, ledgers: list[Ledger], book: TrialBook, switch: Change | None) -> None:
+        self.harness, self._ledgers, self._book = harness, ledgers, book
         self.chosen: list[Change] = []
         self._changes = [*changes_for(harness, self.profiles), *filter(None, [switch])]
-        self._switches = {ledger: switch and in_session(switch, ledger) for ledger in weights}
+        self._switches = {ledger: switch and in_session(switch, ledger) for ledger in ledgers}
         self._floor = median_floor(self.profiles, self._scores([])[:, Score.FULL_COST])
 
     @property
     def ledgers(self) -> list[Ledger]:
         """Those that could be simulated."""
-        return [ledger for ledger in self._weights if ledger in self._book.trials]
+        return [ledger for ledger in self._ledgers if ledger in self._book.trials]
 
     @property
     def profiles(self) -> list[Profile]:
@@ -74,15 +72,11 @@ class Cohort:
         """The floor, if no trigger was chosen although one below it would have saved enough on its own."""
         if not self.ledgers or any(change.kind is Kind.COMPACT for change in self.chosen):
             return None
-        weights = self._weights
         for change in self._changes:
             if change.kind is Kind.COMPACT and change.trigger < self._floor:
-                rows = (
-                    (weights[each], trials.scores([change]) or trials.record)
-                    for each, trials in self._trials.items()
-                )
-                cost = sum(weight * row[Score.FULL_COST] for weight, row in rows if row)
-                if cost < (1 - LEAST_GAIN) * self._recorded_cost:
+                rows = (trials.scores([change]) or trials.record for trials in self._trials.values())
+                cost = sum(row[Score.FULL_COST] for row in rows if row)
+                if cost < (1 - LEAST_GAIN) * self.recorded_cost:
                     return self._floor
         return None
 
@@ -100,7 +94,7 @@ class Cohort:
         return [each for each in self._changes if each.kind not in taken and each.trigger >= self._floor]
 
     @cached_property
-    def _recorded_cost(self) -> float:
+    def recorded_cost(self) -> float:
         return float(self._scores([])[:, Score.FULL_COST].sum())
 
     def _own(self, changes: Sequence[Change], ledger: Ledger) -> list[Change]:
@@ -109,8 +103,7 @@ class Cohort:
 
     def _scores(self, changes: Sequence[Change]) -> Floats:
         rows = [trials.scores(self._own(changes, ledger)) for ledger, trials in self._trials.items()]
-        scores: Floats = np.array(rows) * np.array([self._weights[each] for each in self.ledgers])[:, None]
-        return scores
+        return np.array(rows)
 
     def _mildest(self, changes: list[Change]) -> Pick | None:
         """By the rule of `recommend`, whose shares are of what the sessions cost before any change."""
@@ -119,7 +112,7 @@ class Cohort:
         before = self._scores(self.chosen)
         after = np.array([self._scores([*self.chosen, change]) for change in changes])
         totals = summed(after)
-        totals[:, Score.FULL_COST] += self._recorded_cost - before[:, Score.FULL_COST].sum()
+        totals[:, Score.FULL_COST] += self.recorded_cost - before[:, Score.FULL_COST].sum()
         # A trigger in events has no size, so it is judged by how often it fires.
         hasty = totals[:, Score.COMPACTIONS] * CALLS_BETWEEN > totals[:, Score.AGENT_CALLS]
         candidates = Candidates(
@@ -129,5 +122,5 @@ class Cohort:
             below_floor=hasty & ["compact.events" in change.settings for change in changes],
             may_stay=True,
         )
-        place = candidates.choose(Preference.MILDEST, totals, self._recorded_cost)
+        place = candidates.choose(Preference.MILDEST, totals, self.recorded_cost)
         return None if place is None else Pick(changes[place], before, after[place])

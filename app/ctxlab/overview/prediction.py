@@ -4,17 +4,22 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from typing import NamedTuple
 
-from ctxlab.analysis.comparison import compare
+import numpy as np
+from numpy.typing import NDArray
+
+from ctxlab.analysis.comparison import Comparison, compare
 from ctxlab.levers.policy import Policy
 from ctxlab.overview.actions import find_actions
 from ctxlab.overview.advice import Actions
 from ctxlab.overview.before_after import Change
 from ctxlab.overview.gathering import Gathered
+from ctxlab.overview.partial_scores import partial_scores
 from ctxlab.overview.spend import Spend
 from ctxlab.overview.tasks import Step, each_done
 from ctxlab.overview.trials import session_from
 from ctxlab.session.errors import InputError
 from ctxlab.storage.load import replayer_for
+from ctxlab.tuning.scores import Score
 
 
 class Prediction(NamedTuple):
@@ -58,20 +63,23 @@ def _of_actions(found: Actions) -> Prediction:
         return Prediction(None, "On the earlier sessions ctxlab would have advised no change.")
     titles = "; ".join(action.title for action in found.actions)
     return Prediction(
-        -found.saves / found.cost, f"This assumes that you took all of ctxlab's advice: {titles}."
+        -found.saves / found.cost,
+        f"This assumes that you took ctxlab's advice for the days before: {titles}.",
     )
 
 
 def _of_policy(
     gathered: Gathered, earlier: Spend, policy: Policy, executor: Executor
 ) -> Iterator[Step | Prediction]:
-    weights = {each: share for each, share in zip(earlier.ledgers, earlier.weights, strict=True) if share}
-    tasks = {each: (gathered.packed.get(each.source) or each.source.library_id, policy) for each in weights}
+    tasks = {
+        each: (gathered.packed.get(each.source) or each.source.library_id, counting, policy)
+        for each, counting in earlier.counting.items()
+    }
     before = after = 0.0
     refusals: list[str] = []
-    for count, ledger, future in each_done(executor, _costs, tasks):
+    for count, _, future in each_done(executor, _costs, tasks):
         recorded, simulated, refusal = future.result()
-        before, after = before + weights[ledger] * recorded, after + weights[ledger] * simulated
+        before, after = before + recorded, after + simulated
         refusals += filter(None, [refusal])
         yield Step("Simulating the earlier sessions", count, len(tasks))
     if len(refusals) == len(tasks) or not before:
@@ -85,13 +93,18 @@ def _of_policy(
     )
 
 
-def _costs(source: bytes | int, policy: Policy) -> tuple[float, float, str]:
-    """A session's realistic cost as recorded and under the policy, and why that cannot apply to it."""
+def _costs(source: bytes | int, counting: NDArray[np.bool_], policy: Policy) -> tuple[float, float, str]:
+    """The realistic cost of the calls that count, as recorded and under the policy, and any refusal of it."""
+
+    def cost(comparison: Comparison) -> float | None:
+        is_priced = comparison.realistic.cost is not None
+        return partial_scores(comparison, counting)[Score.FULL_COST] if is_priced else None
+
     recorded = 0.0
     try:
         replayer = replayer_for(session_from(source))
-        recorded = compare(replayer, Policy()).recorded_realistic.cost or 0
-        simulated = compare(replayer, policy).realistic.cost
+        recorded = cost(compare(replayer, Policy())) or 0
+        simulated = cost(compare(replayer, policy))
     except InputError as error:
         return recorded, recorded, error.reason
     if simulated is None or not recorded:

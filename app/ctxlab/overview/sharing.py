@@ -18,11 +18,12 @@ from ctxlab.session.units import counted
 from ctxlab.storage.annotations import Annotations
 from ctxlab.storage.library.database import opened
 from ctxlab.storage.library.sessions import by_id
-from ctxlab.storage.load import load_trace
+from ctxlab.storage.load import by_own_file, load_trace
 from ctxlab.storage.saving import write_whole
 from ctxlab.storage.serialization.encode import writable
 from ctxlab.storage.serialization.schema import Document
 from ctxlab.storage.shared_file import SUFFIX, document_bytes, shared_document
+from ctxlab.storage.unread import Unread
 
 
 class Redaction(Enum):
@@ -97,14 +98,15 @@ def session_document(trace: Trace, annotations: Annotations, project: str, redac
 
 def project_of_session(source: OpenRequest, trace: Trace) -> str:
     """The project that the overview counts a session under."""
-    from ctxlab.storage.trace_files import TraceFile, examine  # late: it loads the readers
+    from ctxlab.storage.trace_files import examine, find_trace_files  # late: it loads the readers
 
     if source.library_id is not None:
         with opened() as db:
             if row := by_id(db, source.library_id):
                 return str(row["project"])
-    file = examine(TraceFile.at(source.path.absolute(), named=True))
-    return trace.text.project or (file.project if file else "")
+    path = by_own_file(source, trace.text.run_names).path  # still a folder, if that holds one session
+    files = find_trace_files([path], lambda files: map(examine, files), Unread())
+    return trace.text.project or (min(files, key=lambda file: file.order).project if files else "")
 
 
 def _file_content(source: OpenRequest, project: str, redaction: Redaction, policy: Policy | None) -> bytes:

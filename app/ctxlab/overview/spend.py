@@ -77,7 +77,7 @@ class Group(NamedTuple):
     cost: float  # of the calls that have a price
     calls: int
     unpriced_calls: int
-    sessions: list[int]  # places in `Spend.ledgers`
+    sessions: dict[int, float]  # each one's part of the cost, by its place in `Spend.ledgers`
 
     @property
     def cost_text(self) -> str:
@@ -107,14 +107,14 @@ class Spend:
         """
         real = [each for each in ledgers if with_synthetic or not each.facts.synthetic] or ledgers
         self.synthetic_left_out, ledgers = len(ledgers) - len(real), real
-        self.ledgers = sorted(ledgers, key=lambda ledger: ledger.ended)
+        self.ledgers = sorted(ledgers, key=lambda ledger: (ledger.ended, ledger.facts.redacted))
         self.days = days
         self._all = calls = np.frombuffer(b"".join([each.calls.tobytes() for each in self.ledgers]), CALL)
         self._owner = np.repeat(np.arange(len(self.ledgers)), [len(each.calls) for each in self.ledgers])
         started = np.array([each.started for each in self.ledgers])[self._owner]
         day = _local_days(np.where(np.isnan(calls["time"]), started, calls["time"]))
-        redacted = np.array([each.facts.redacted for each in self.ledgers], bool)[self._owner]
-        self._identity = _identities(_fingerprints(calls, redacted), self._owner)
+        self._redacted = np.array([each.facts.redacted for each in self.ledgers], bool)[self._owner]
+        self._identity = _identities(_fingerprints(calls, self._redacted), self._owner)
         # A redacted copy may have no date, so it never stands in for a call that has one.
         order = np.argsort(np.isnan(calls["time"]), kind="stable")
         self._original = order[np.unique(self._identity[order], return_index=True)[1]][self._identity]
@@ -153,18 +153,30 @@ class Spend:
         return [self.ledgers[place] for place in sorted(set(self._owner[self._in_range].tolist()))]
 
     @cached_property
-    def weights(self) -> Floats:
-        """For each ledger, the share of its cost that counts, for figures that only whole sessions have.
+    def counting(self) -> dict[Ledger, NDArray[np.bool_]]:
+        """The sessions to simulate, each with a flag for each call that says whether it counts."""
+        sizes = [len(each.calls) for each in self.ledgers]
+        by_session = np.split(self._counts_for_holder, np.cumsum(sizes))
+        return {each: flags for each, flags in zip(self.ledgers, by_session, strict=False) if flags.any()}
 
-        Here a copied call goes to the longest session that holds it, which has the whole history.
+    @cached_property
+    def _counts_for_holder(self) -> NDArray[np.bool_]:
+        """Here a copied call goes to the longest session that holds it, which has the whole history.
+
+        Of two as long, it goes to one that is not redacted, which names its servers and skills.
         """
-        order = np.argsort(-np.bincount(self._owner)[self._owner], kind="stable")
+        order = np.lexsort((self._redacted, -np.bincount(self._owner)[self._owner]))
         counts = np.zeros(len(self._all), bool)
         counts[order[np.unique(self._identity[order], return_index=True)[1]]] = True
+        return counts & self._in_range
+
+    @cached_property
+    def weights(self) -> Floats:
+        """For each ledger, the share of its cost that counts, for figures that only whole sessions have."""
         cost, size = np.nan_to_num(self._all["cost"]), len(self.ledgers)
         whole = np.bincount(self._owner, cost, size)
         amount = np.where(whole[self._owner] > 0, cost, 1)  # an unpriced session goes by its calls
-        counting = np.bincount(self._owner, amount * (counts & self._in_range), size)
+        counting = np.bincount(self._owner, amount * self._counts_for_holder, size)
         shares: Floats = counting / np.bincount(self._owner, amount, size)
         return shares
 
@@ -177,7 +189,7 @@ class Spend:
     def inventory(self) -> list[Weight]:
         """What the sessions carried. One that counts in part adds that share of its costs."""
         return add_up(
-            replace(item, cost=share * item.cost) if share < 1 and item.cost else item
+            replace(item, cost=item.cost and share * item.cost, projects=(ledger.project,))
             for ledger, share in self.weighted.items()
             for item in ledger.facts.inventory
         )
@@ -196,18 +208,19 @@ class Spend:
         keys, key, call, cost = self.shares(by)
         unpriced = np.isnan(self.calls["cost"][call])
         costs, calls, unpriced_calls = (np.bincount(key, each, len(keys)) for each in (cost, None, unpriced))
-        sessions = self._sessions_by(key, call)
+        sessions = self.sessions_by(key, call, cost)
         found = [
             Group(keys[at], float(costs[at]), int(calls[at]), int(unpriced_calls[at]), sessions[at])
             for at in np.flatnonzero(calls).tolist()
         ]
         return found if by.is_time else sorted(found, key=lambda each: (each.key == NO_MISS, -each.cost))
 
-    def _sessions_by(self, key: Ints, call: Ints) -> dict[int, list[int]]:
-        """For each key, the sessions of the calls that are paired with it."""
-        found: dict[int, list[int]] = {}
-        for pair in sorted(set((key * len(self.ledgers) + self.session[call]).tolist())):
-            found.setdefault(pair // len(self.ledgers), []).append(pair % len(self.ledgers))
+    def sessions_by(self, key: Ints, call: Ints, cost: Floats) -> dict[int, dict[int, float]]:
+        """From columns as in `Shares`: for each key, its cost in each session."""
+        pairs, place = np.unique(key * len(self.ledgers) + self.session[call], return_inverse=True)
+        found: dict[int, dict[int, float]] = {}
+        for pair, total in zip(pairs.tolist(), np.bincount(place, cost).tolist(), strict=True):
+            found.setdefault(pair // len(self.ledgers), {})[pair % len(self.ledgers)] = total
         return found
 
     def shares(self, by: By) -> Shares:

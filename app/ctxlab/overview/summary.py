@@ -1,5 +1,6 @@
 """The overview's figures: totals and what limits them, spend in its parts, and what was carried."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -8,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ctxlab.analysis.inventory import Weight
-from ctxlab.analysis.ledger import Ledger
 from ctxlab.analysis.money import NO_MISS
 from ctxlab.analysis.own_total import MATERIAL
 from ctxlab.analysis.unrecorded import Unrecorded
@@ -29,7 +29,7 @@ class Bar(NamedTuple):
 
     start: date
     calls: int
-    sessions: list[int]  # places in `Overview.sources`
+    sessions: dict[int, float]  # each one's part of the bar, by its place in `Overview.sources`
 
 
 class Timeline(NamedTuple):
@@ -126,23 +126,13 @@ def timeline(spend: Spend, period: By, by: By) -> Timeline:
     row[ranked], row[shown] = len(keys) - 1, np.arange(len(shown))
     costs = np.zeros((len(keys) + 1, len(starts)))
     np.add.at(costs, (row[shares.key], bar), shares.cost)
+    drawn = (row[shares.key] < len(keys)) | (by is not By.MISS)
+    sessions = spend.sessions_by(bar[drawn], shares.call[drawn], shares.cost[drawn])
     bars = [
-        Bar(start, groups[start].calls, groups[start].sessions) if start in groups else Bar(start, 0, [])
-        for start in starts
+        Bar(start, groups[start].calls if start in groups else 0, sessions.get(place, {}))
+        for place, start in enumerate(starts)
     ]
     return Timeline(period, bars, keys, costs[:-1])
-
-
-def session_costs(spend: Spend, period: By) -> dict[date, list[tuple[Ledger, float]]]:
-    """By period: the sessions that paid for something in it, with how much, the costliest first."""
-    shares = spend.shares(period)
-    pairs, pair = np.unique(shares.key * len(spend.ledgers) + spend.session, return_inverse=True)
-    costs = np.bincount(pair, shares.cost)
-    found: dict[date, list[tuple[Ledger, float]]] = {}
-    for at in np.argsort(-costs, kind="stable")[: np.count_nonzero(costs)].tolist():
-        key, session = divmod(int(pairs[at]), len(spend.ledgers))
-        found.setdefault(date.fromisoformat(shares.keys[key]), []).append((spend.ledgers[session], costs[at]))
-    return found
 
 
 def folded(groups: Sequence[Group], most: int) -> list[Group]:
@@ -150,12 +140,16 @@ def folded(groups: Sequence[Group], most: int) -> list[Group]:
     if len(groups) <= most:
         return list(groups)
     rest = groups[most - 1 :]
+    sessions: defaultdict[int, float] = defaultdict(float)
+    for group in rest:
+        for session, cost in group.sessions.items():
+            sessions[session] += cost
     others = Group(
         f"{len(rest):,} others",
         sum(group.cost for group in rest),
         sum(group.calls for group in rest),
         sum(group.unpriced_calls for group in rest),
-        sorted({session for group in rest for session in group.sessions}),
+        dict(sessions),
     )
     return [*groups[: most - 1], others]
 
@@ -175,17 +169,22 @@ def _notes(spend: Spend) -> Iterator[str]:
         yield spend.synthetic_note
     if spend.unpriced_calls:
         models = [group.key for group in spend.groups(By.MODEL) if group.unpriced_calls]
-        named = [model for model in models if model != NO_MODEL]
+        in_logs = {name for each in spend.sessions if not each.facts.redacted for name in each.facts.models}
+        named = [model for model in models if model in in_logs]
+        hidden = set(models) - {NO_MODEL, *named}
         more = " and others" if len(named) > _MOST_MODELS_NAMED else ""
         yield (
             f"The total leaves out {counted(spend.unpriced_calls, 'call')} without a price."
             + (f" Give rates for {', '.join(named[:_MOST_MODELS_NAMED])}{more}." if named else "")
             + (" Some name no model." if NO_MODEL in models else "")
+            + (" Some are in redacted files, which may hide the model's name." if hidden else "")
         )
     if count := having("is_lower_bound"):
+        missing = sum(share * ledger.facts.missing_cost for ledger, share in spend.weighted.items())
         yield (
             f"The cost of {counted(count, 'session')} is a lower bound, since the log leaves out some of "
             "what was paid for, such as a sub-agent's calls."
+            + (f" The gaps of known size add about {dollars(missing)}." if missing else "")
         )
     if count := having("estimated"):
         yield f"In {counted(count, 'session')}, sizes are estimated for calls that have no recorded usage."

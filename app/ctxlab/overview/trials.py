@@ -10,12 +10,14 @@ from importlib.metadata import version
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from ctxlab.analysis.attention.recall import RecallOptions
 from ctxlab.analysis.comparison import Comparison, compare
 from ctxlab.analysis.ledger import Ledger
 from ctxlab.levers.policy import Policy
 from ctxlab.overview.changes import Change, changes_for, harness_key, policy_of
+from ctxlab.overview.partial_scores import partial_scores
 from ctxlab.overview.tasks import Keeper, Step, each_done
 from ctxlab.session.assumptions import OpenRequest
 from ctxlab.session.bugs import survive_bug
@@ -33,10 +35,12 @@ from ctxlab.tuning.scores import Score, score
 from ctxlab.tuning.tasks import profile_of
 
 Work = dict[Ledger, list[list[Change]]]  # for each session, the sets of changes to try together
+_WHOLE = ""  # the key of a session's trials when all its calls count
+_MOST_PARTS = 3  # kept for one session, such as those for a date range and for the days before a change
 
 
 class Trials(msgspec.Struct):
-    """One session's results."""
+    """One session's results, over those of its calls that count."""
 
     profile: Profile
     harness: str  # as `harness_key` gives it
@@ -62,23 +66,29 @@ def key_of(changes: Sequence[Change]) -> str:
 class TrialBook:
     """The trials of many sessions. It reads those of library sessions from the library, and keeps them."""
 
-    def __init__(self, ledgers: Sequence[Ledger], packed: Mapping[OpenRequest, bytes]) -> None:
+    def __init__(
+        self, counting: Mapping[Ledger, NDArray[np.bool_]], packed: Mapping[OpenRequest, bytes]
+    ) -> None:
+        """`counting` is as `Spend` gives it."""
         self.trials: dict[Ledger, Trials] = {}
         self.problems: dict[Ledger, str] = {}
-        self._packed = packed
+        self._counting, self._packed = counting, packed
+        self._kept: dict[Ledger, dict[str, Trials]] = {}  # by `_part`
         # A what-if may price a model that the session never used, such as a summariser.
         self._prices = digest(version("genai-prices"), read_own_rates())
-        stored = read_trials() if any(ledger.source.library_id for ledger in ledgers) else {}
-        for ledger in ledgers:
+        stored = read_trials() if any(ledger.source.library_id for ledger in counting) else {}
+        for ledger in counting:
             if (row := stored.get(ledger.source.library_id or 0)) and row["stamp"] == self._stamp(ledger):
-                with suppress(ValueError, TypeError):  # a damaged row is made again
-                    self.trials[ledger] = msgspec.json.decode(row["results"], type=Trials)
+                with suppress(ValueError, TypeError, KeyError):  # what is damaged or absent is made again
+                    self._kept[ledger] = msgspec.json.decode(row["results"], type=dict[str, Trials])
+                    self.trials[ledger] = self._kept[ledger][self._part(ledger)]
 
     def run(self, work: Work, executor: Executor, stage: str) -> Iterator[Step]:
         """Do the work. A session that has had no trial also tries each setting and habit on its own."""
         tasks = {
             ledger: (
                 self._packed.get(ledger.source) or ledger.source.library_id,
+                self._counting[ledger],
                 self.trials.get(ledger),
                 sets,
             )
@@ -94,11 +104,21 @@ class TrialBook:
                     self.trials.pop(ledger, None)
                 else:
                     if session_id := ledger.source.library_id:
-                        results = msgspec.json.encode(trials).decode()
+                        results = msgspec.json.encode(self._kept_with(ledger, trials)).decode()
                         keeper.add(session_id, {"stamp": self._stamp(ledger), "results": results})
                 yield Step(stage, count, len(tasks))
         finally:
             keeper.flush()
+
+    def _part(self, ledger: Ledger) -> str:
+        flags = self._counting[ledger]
+        return _WHOLE if flags.all() else digest(flags.tobytes())
+
+    def _kept_with(self, ledger: Ledger, trials: Trials) -> dict[str, Trials]:
+        """The session's trials as a whole, and those for the latest few parts of it."""
+        kept = self._kept.get(ledger, {}) | {self._part(ledger): trials}
+        dropped = [part for part in kept if part != _WHOLE][:-_MOST_PARTS]
+        return {part: each for part, each in kept.items() if part not in dropped}
 
     def _stamp(self, ledger: Ledger) -> str:
         return digest(ledger.stamp, self._prices)
@@ -110,10 +130,12 @@ def session_from(source: bytes | int) -> Session:
     return with_unpriced_left_out(session)
 
 
-def try_changes(source: bytes | int, known: Trials | None, sets: list[list[Change]]) -> Trials:
+def try_changes(
+    source: bytes | int, counting: NDArray[np.bool_], known: Trials | None, sets: list[list[Change]]
+) -> Trials:
     """Add to the trials of a packed session, or of the library's session with this id."""
     try:
-        return _tried(session_from(source), known, sets)
+        return _tried(session_from(source), counting, known, sets)
     except InputError:
         raise
     except Exception as error:  # one odd session among hundreds must not end the overview
@@ -122,24 +144,30 @@ def try_changes(source: bytes | int, known: Trials | None, sets: list[list[Chang
 
 
 @collector_paused()
-def _tried(session: Session, trials: Trials | None, sets: list[list[Change]]) -> Trials:
+def _tried(
+    session: Session, counting: NDArray[np.bool_], trials: Trials | None, sets: list[list[Change]]
+) -> Trials:
     replayer = replayer_for(session)
     if trials is None:
-        profile = replace(profile_of(Trace(session), replayer.recorded), title="")
-        record = _scores(Comparison(replayer, Policy(), replayer.recorded))
+        profile = replace(profile_of(Trace(session), replayer.recorded), title="", history=b"")
+        record = _scores(Comparison(replayer, Policy(), replayer.recorded), counting)
         trials = Trials(profile, harness_key(profile), record)
         sets = [*([change] for change in changes_for(trials.harness, [profile])), *sets] if record else []
     for changes in sets:
         policy = policy_of(replayer, trials.profile.setup, changes)
         comparison = policy and compare(replayer, policy)
-        row = _scores(comparison) if comparison and comparison.is_what_if else None
+        row = _scores(comparison, counting) if comparison and comparison.is_what_if else None
         is_same = row is None or np.allclose(row, trials.record or 0, rtol=1e-9)
         trials.tried[key_of(changes)] = None if is_same else row
     return trials
 
 
-def _scores(comparison: Comparison) -> list[float] | None:
+def _scores(comparison: Comparison, counting: NDArray[np.bool_]) -> list[float] | None:
     """None if a call is unpriced. Compacting without end counts as an overflow, which rules a change out."""
-    row = list(map(float, score(comparison, RecallOptions())))
+    row = score(comparison, RecallOptions()) if counting.all() else partial_scores(comparison, counting)
     row[Score.OVERFLOWS] += comparison.realistic.loops
-    return None if np.isnan(row[Score.FULL_COST]) else np.nan_to_num(row).tolist()
+    return (
+        None
+        if comparison.realistic.cost is None or np.isnan(row[Score.FULL_COST])
+        else np.nan_to_num(row).tolist()
+    )

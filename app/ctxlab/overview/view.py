@@ -18,6 +18,7 @@ class Scope(NamedTuple):
 
     ids: frozenset[int] | None = None  # None is all of them
     days: DateRange = ALL_DAYS
+    filter: str = ""  # a sentence on how the ids were chosen
 
     def held(self, ledgers: Sequence[Ledger]) -> list[Ledger]:
         """Those of the ledgers that pass its filters, whatever their days."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
+from itertools import groupby
 
 from msgspec import Struct
 
@@ -50,17 +51,33 @@ def conversation_fingerprint(run: int, texts: Iterable[str], usages: Iterable[Us
     return _number(run, [text for text in texts if text], [usage.counts for usage in usages])
 
 
-def undated_fingerprints(calls: Sequence[Call | BilledCall]) -> list[int]:
-    """For each call of a thread, a number from what redaction keeps: usage, and the gap to a neighbour.
+def undated_fingerprints(threads: Sequence[Sequence[Call | BilledCall]]) -> list[int]:
+    """For each call of a session, a number from what redaction keeps: usage, and the gap to a neighbour.
 
-    It is 0 for a call that lacks usage, a time or a neighbour.
+    A thread's only call has the session's first as its neighbour. The number is 0 without usage or a time.
     """
     return [
         0
-        if call is other or call.estimated or call.time is None or other.time is None
-        else _number(call.usage.counts[:4], other.usage.prompt, round(call.time - other.time, 3))
-        for call, other in zip(calls, (calls[:2][-1], *calls[:-1]), strict=True)
+        if call.estimated or call.time is None or other.time is None
+        else _number(
+            call.usage.counts[:4],
+            other.usage.prompt,
+            call.time if call is other else round(call.time - other.time, 3),
+        )
+        for calls in threads
+        for call, other in zip(calls, (calls[1] if calls[1:] else threads[0][0], *calls[:-1]), strict=True)
     ]
+
+
+def original_fingerprints(sessions: Iterable[Sequence[BilledCall]]) -> dict[int, int]:
+    """The fingerprint of each call of these sessions, by the one that a redacted copy of it has."""
+    originals = {}
+    for calls in sessions:
+        threads = [list(thread) for _, thread in groupby(calls, lambda call: call.thread)]
+        for undated, call in zip(undated_fingerprints(threads), calls, strict=True):
+            if undated not in (0, call.fingerprint):  # or else the call is redacted itself
+                originals[undated] = call.fingerprint
+    return originals
 
 
 def _number(*parts: object) -> int:

@@ -1,14 +1,13 @@
 """What the sessions in any files and folders were billed for, by their usage. Nothing is stored."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from ctxlab.measure.call_models import CallModels, tool_fees
 from ctxlab.providers.prices import OwnRates
-from ctxlab.session.billed import BilledCall, BilledSession, undated_fingerprints
+from ctxlab.session.billed import BilledCall, BilledSession, original_fingerprints
 from ctxlab.session.cost import usage_cost
 from ctxlab.session.model import Usage
 from ctxlab.storage.billing_workers import billing_workers
@@ -77,13 +76,8 @@ def priced(run: UsageRun, own: Mapping[str, OwnRates]) -> BilledSession:
 
 def _as_originals(sessions: list[BilledSession]) -> Iterator[BilledSession]:
     """A redacted call takes the fingerprint of its original, if that is here too."""
-    originals: dict[int, int] = {}
-    for session in sessions if any(each.redacted for each in sessions) else ():
-        for _, thread in groupby(() if session.redacted else session.calls, lambda call: call.thread):
-            calls = list(thread)
-            originals.update(
-                zip(undated_fingerprints(calls), [call.fingerprint for call in calls], strict=True)
-            )
+    has_redacted = any(session.redacted for session in sessions)
+    originals = original_fingerprints(session.calls for session in sessions) if has_redacted else {}
     for session in sessions:
         if session.redacted:
             known = (

@@ -83,9 +83,12 @@ class Adviser:
         savings = by_session(view.titles, view.names, before, after)
         config, refusal = self._config(point)
         held_out = self._held_out(exact)
+        copies = {view.names[at] for at in view.copies}  # they are no further evidence
         verdict = [
             " ".join([self._what_to_set(point, config), *self._triggers.remarks(point)]),
-            saving_line(self._saving(point, self._everyone), savings),
+            saving_line(
+                self._saving(point, self._everyone), [each for each in savings if each.name not in copies]
+            ),
             drawbacks_line(summed(before), summed(after)),
         ]
         warnings = [*self._doubts(point, held_out), *refusal, *self._breadth()]
@@ -104,9 +107,14 @@ class Adviser:
             counted(len(sessions), "session"), summed(self._before[sessions]), summed(after[sessions])
         )
 
+    def _halves(self) -> list[list[int]]:
+        """Without copies, or a session could be on both sides."""
+        own = np.array([at for at in self._everyone if at not in self._view.copies])
+        return [own[half].tolist() for half in split(self._before[own, Score.FULL_COST])]
+
     def _held_out(self, among: Container[int] | None) -> Saving | None:
         """What the same rule saves on half of the sessions, when it chooses on the other half."""
-        chosen_on, others = split(self._before[:, Score.FULL_COST])
+        chosen_on, others = self._halves()
         return self._saving(self._choose(chosen_on, self._preference, among), others) if others else None
 
     @property
@@ -211,7 +219,7 @@ class Adviser:
         if self._triggers.below_floor[point]:
             yield f"This trigger is below {self._triggers.floor_in_words}."
         if held_out and held_out.is_worse:
-            others = split(self._before[:, Score.FULL_COST])[1]
+            others = self._halves()[1]
             yield (
                 "The saving may not carry over: what is chosen without "
                 f"{name_some([view.titles[each] for each in others])} costs more there."

@@ -15,7 +15,7 @@ from ctxlab.session.errors import IdleTrace, InputError
 from ctxlab.session.folder_memory import remembering_folders
 from ctxlab.session.notices import NoticeKind
 from ctxlab.session.units import counted, dollars
-from ctxlab.storage.load import open_trace, replayer_for
+from ctxlab.storage.load import by_own_file, open_trace, replayer_for
 from ctxlab.storage.trace_files import damaged_files
 from ctxlab.tuning.discovery import discover
 from ctxlab.tuning.inputs import SweepInput, named
@@ -98,7 +98,9 @@ class Gate:
             if session.cost is None:
                 yield Breach(f"{limit} cannot be judged. {session.unpriced}", False)
             elif session.cost > self.max_cost + _ROUNDING:
-                yield Breach(f"The cost is {_cost(session)}, over {limit}.")
+                looks_equal = dollars(session.cost) == dollars(self.max_cost)
+                over = f"{dollars(session.cost - self.max_cost)} over" if looks_equal else "over"
+                yield Breach(f"The cost is {_cost(session)}, {over} {limit}.")
             elif session.cost + session.unlogged_cost > self.max_cost + _ROUNDING:
                 yield Breach(
                     f"{limit} cannot be judged. The logged cost is {dollars(session.cost)}, and the log "
@@ -124,8 +126,18 @@ class Gate:
         limit = f"--max-increase {self.max_increase:.1%}"
         if unpriced := next((each for each in (*sessions, *baseline) if each.cost is None), None):
             yield Breach(f"{unpriced.name}: {limit} cannot be judged. {unpriced.unpriced}", False)
-        elif _mean_cost(sessions) > _mean_cost(baseline) * (1 + self.max_increase) + _ROUNDING:
+            return
+        most = 1 + self.max_increase
+        before, after = _mean_cost(baseline), _mean_cost(sessions)
+        gap_before, gap_after = (fmean(each.unlogged_cost for each in side) for side in (baseline, sessions))
+        if after > before * most + _ROUNDING:
             yield Breach(f"{_change(sessions, baseline)}, over {limit}. {_most_grown(sessions, baseline)}")
+        elif after + gap_after > (before + gap_before) * most + _ROUNDING:
+            yield Breach(
+                f"{limit} cannot be judged. {_change(sessions, baseline)}, but the logs leave out about "
+                f"{dollars(gap_after)} more a session, against {dollars(gap_before)} in the baseline.",
+                False,
+            )
 
 
 def measure_all(
@@ -160,10 +172,10 @@ def _measure(policy: Policy, given: set[object], session: SweepInput) -> Measure
     notes += [coverage.gaps_sentence(run)] if coverage.is_lower_bound(run) else []
     notes += [f"Sizes are estimated for {counted(coverage.estimated, 'call')}."] if coverage.estimated else []
     return Measured(
-        session.name,
+        _name(session.name, session.source, trace.text.run_names),
         run.cost,
         coverage.qualifier(run),
-        coverage.missing_cost(run) or 0,
+        coverage.known_missing_cost(run),
         comparison.realistic.cost if comparison.is_what_if else None,
         coverage.unpriced_sentence() or "The what-if's model has no price.",
         run.peak_prompt,
@@ -172,6 +184,13 @@ def _measure(policy: Policy, given: set[object], session: SweepInput) -> Measure
         max(run.overflows - comparison.recorded.overflows, 0),
         tuple(notes),
     )
+
+
+def _name(name: str, source: OpenRequest, run_names: tuple[str, ...]) -> str:
+    """A session that opens through its folder goes by its own file, so that a CI log leads to it."""
+    if (file := by_own_file(source, run_names).path) == source.path:
+        return name
+    return f"{name.removesuffix(f', run {source.run}')}/{file.relative_to(source.path).as_posix()}"
 
 
 def _cost(session: Measured) -> str:

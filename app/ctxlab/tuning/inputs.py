@@ -56,6 +56,9 @@ class Profile:
     synthetic: bool
     floor: int  # the lowest compaction trigger worth advising
     setup: Setup  # of the agent that recorded it
+    history: bytes = (
+        b""  # the sizes and times of the main agent's calls; a copy's is the start of its holder's
+    )
 
 
 def named(open_requests: Iterable[OpenRequest]) -> list[SweepInput]:

@@ -5,14 +5,14 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 
 from ctxlab.analysis.attention.recall import RecallOptions
 from ctxlab.levers.policy import Policy
 from ctxlab.session.arrays import Floats
-from ctxlab.session.units import shortened
+from ctxlab.session.units import dollars, known, shortened
 from ctxlab.tuning.equivalent_policies import in_rising_order
 from ctxlab.tuning.inputs import Profile, SweepInput, name_some, titled
 from ctxlab.tuning.scheduler import Batch, Scheduler, Work
@@ -61,6 +61,12 @@ class ScoreView:
             for title, name in zip(titles, self.names, strict=True)
         ]
 
+    @cached_property
+    def copies(self) -> set[int]:
+        """The places of the sessions that another repeats or carries on, as a resumed session does."""
+        ordered = sorted((each.history, -at) for at, each in enumerate(self.profiles) if each.history)
+        return {-at for (history, at), (longer, _) in pairwise(ordered) if longer.startswith(history)}
+
     def skipped_sentences(self) -> list[str]:
         """Each session that was left out, and why."""
         return [f"Skipped {self.skipped_titles.get(name, name)}: {reason}" for name, reason in self.skipped]
@@ -71,11 +77,19 @@ class ScoreView:
         found = {
             name: [self.titles[at] for at in order if getattr(self.profiles[at], name)] for name in _DOUBTS
         }
-        return [
+        doubts = [
             _DOUBTS[name].format(name_some(titles) if len(self.names) > 1 else "this session")
             for name, titles in found.items()
             if titles and (simulated or name != "poor_fit")
         ]
+        if copies := [at for at in order if at in self.copies]:
+            twice = dollars(known(float(self.scores[0, copies, Score.COST].sum())))
+            which = name_some([self.titles[at] for at in copies])
+            doubts.append(
+                f"Another session repeats or carries on {which}, so the totals count those calls twice "
+                f"({twice}). `ctxlab overview` counts them once."
+            )
+        return doubts
 
 
 class ScoreTable:

@@ -10,6 +10,11 @@ from ctxlab.tuning.grid import Settings, format_settings, whole_settings
 from ctxlab.tuning.scores import Score
 from ctxlab.tuning.spread import Saving, saving_interval
 
+LOST_FACT = (
+    "A lost fact is a path, name or number that the agent went on to use, and that would probably have left "
+    "its window by then."
+)
+
 
 def setting_line(varied: Settings, policy: Policy) -> str:
     """What to set under the levers' keys: the varied settings, and then all the rest of the policy."""
@@ -43,10 +48,12 @@ def drawbacks_line(before: Floats, after: Floats) -> str:
     """The change in compactions, waiting and lost facts between two rows of summed scores."""
     was, now = (round(side[Score.COMPACTIONS]) for side in (before, after))
     minutes, facts = (round(after[score] - before[score]) for score in (Score.MINUTES, Score.LOST))
-    compactions = _difference(now - was, "compaction") + (f" ({was:,} to {now:,})" if now != was else "")
-    waiting = f"about {_difference(minutes, 'minute')} of waiting" if minutes else "no more waiting"
-    lost = f"about {_difference(facts, 'lost fact')}" if facts else "no more lost facts"
-    return f"It costs {compactions}, {waiting} and {lost}."
+    compactions = _difference(now - was, "compaction") + (
+        f" ({now:,} instead of {was:,})" if now != was else ""
+    )
+    waiting = f"about {_difference(minutes, 'minute')} of waiting" if minutes else "no extra waiting"
+    lost = f"about {_difference(facts, 'lost fact')}" if facts else "no extra lost facts"
+    return f"It means {compactions}, {waiting} and {lost}."
 
 
 def percent(share: float) -> str:
@@ -56,5 +63,5 @@ def percent(share: float) -> str:
 
 def _difference(change: int, noun: str) -> str:
     return (
-        counted(abs(change), f"{'more' if change > 0 else 'fewer'} {noun}") if change else f"no more {noun}s"
+        counted(abs(change), f"{'more' if change > 0 else 'fewer'} {noun}") if change else f"no extra {noun}s"
     )

@@ -51,7 +51,7 @@ def page_job(
     worker: "WorkerState", path: Path, scope: Scope, period: By | None, by: By, actions: Actions
 ) -> Path:
     """Save the overview as one page. Its chart is divided by project, model or agent."""
-    report = OverviewReport(scope.spend(read_ledgers()[0]), period, actions, Unread())
+    report = OverviewReport(scope.spend(read_ledgers()[0]), period, actions, Unread(), filter=scope.filter)
     write_whole(path, overview_page(report, By.PROJECT if by in (By.LAYER, By.MISS) else by))
     return path
 

@@ -35,6 +35,7 @@ class SwitchOffDialog(Dialog):
         self._apply, self._weights = apply, [each for each in weights if each.tokens]
         self.tree = QTreeWidget(columnCount=4)
         self.tree.setUniformRowHeights(True)
+        self.tree.setStyleSheet("QTreeView::item { padding: 3px 0; }")  # or the tick boxes touch
         self.tree.setAccessibleName(TITLE)
         self.tree.setHeaderLabels(["Name", "Tokens", "Uses", "Cost"])
         self.tree.setTextElideMode(Qt.TextElideMode.ElideMiddle)

@@ -41,6 +41,12 @@ class Dialog(QDialog):
     def show_problem(self, text: str) -> None:
         self.problem.setText(text)
         self.problem.setVisible(bool(text))
+        self.grow_to_fit()
+
+    def grow_to_fit(self) -> None:
+        """Qt does not make a window taller for a wrapped label that has grown."""
+        if self.isVisible() and (layout := self.layout()):
+            self.resize(self.width(), max(self.height(), layout.totalHeightForWidth(self.width())))
 
     def accept(self) -> None:
         try:

@@ -11,6 +11,7 @@ from ctxlab.agents.agent import Agent
 from ctxlab.levers.policy import for_session, policy_warnings
 from ctxlab.levers.registry import TITLES
 from ctxlab.levers.settings import Unit
+from ctxlab.levers.switch_off import SwitchOff, settings_for
 from ctxlab.session.errors import InputError
 from ctxlab.session.units import short_count
 from ctxlab.storage.policies import read_config
@@ -113,8 +114,10 @@ class AgentSettingsPanel(QWidget):
     def _other_levers(self) -> str:
         if (own := self._settings.own) is None:
             return "The figures are for the general levers that are on. A change here turns those off."
-        titles = dict.fromkeys(TITLES[key.partition(".")[0]] for key in own.on_top)
-        return f"General levers act too, and the file lacks them: {', '.join(titles)}." if titles else ""
+        keys = dict.fromkeys(key.partition(".")[0] for key in own.on_top)
+        titles = [TITLES[key] for key in keys if key != SwitchOff.key]
+        lacked = f"General levers act too, and the file lacks them: {', '.join(titles)}." if titles else ""
+        return f"{lacked} {self.agent.unswitchable(own)}".strip()
 
     def _toggle_advanced(self) -> None:
         self._advanced.setVisible(opening := self._advanced.isHidden())
@@ -134,7 +137,8 @@ class AgentSettingsPanel(QWidget):
 
     def _text(self) -> str:
         settings = self._settings
-        own = self.agent.policy(settings.policy().values, settings.setup)
+        shown = settings.policy()
+        own = self.agent.policy(shown.values, settings.setup).with_settings(settings_for(shown.switched_off))
         from ctxlab.tuning.harnesses.registry import HARNESSES
 
         return HARNESSES[self.agent.key].config(own, None, [settings.setup]).text

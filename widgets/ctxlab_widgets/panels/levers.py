@@ -16,6 +16,7 @@ from ctxlab_widgets.kit.plain_text import PlainLabel, tooltip
 from ctxlab_widgets.panels.agent_settings import AgentSettingsPanel
 from ctxlab_widgets.panels.function_card import FunctionCard
 from ctxlab_widgets.panels.lever_card import LeverCard
+from ctxlab_widgets.panels.switch_off import SwitchOffPicker
 from ctxlab_widgets.state.own_function import OwnFunction
 from ctxlab_widgets.state.replay_state import ReplayState
 
@@ -50,7 +51,8 @@ class LeverPanel(QWidget):
         self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._general = holder(column(self._cards, row(button("Add lever", self.add_menu), None)))
-        self._views = column(self._general, None)
+        self.switch_off = SwitchOffPicker(state)
+        self._views = column(self._general, self.switch_off, None)
         self._scroll.setWidget(holder(self._views, "scrolled"))
         self._reset = button("Reset", self._history.reset, "Turn every lever off")
         header = row(

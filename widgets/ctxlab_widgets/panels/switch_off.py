@@ -1,10 +1,11 @@
 """The control that chooses what a what-if switches off."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from PySide6.QtWidgets import QWidget
 
 from ctxlab.analysis.inventory import Weight
+from ctxlab.levers.policy import without_lever
 from ctxlab.levers.switch_off import SwitchOff
 from ctxlab.session.items import ItemKind
 from ctxlab.session.units import counted, named
@@ -16,16 +17,17 @@ from ctxlab_widgets.state.replay_state import ReplayState
 
 
 class SwitchOffPicker(QWidget):
-    """A button that opens the inventory, and a line on what is chosen. `apply` changes the policy."""
+    """A button that opens the inventory, and a line on what is chosen."""
 
-    def __init__(self, state: ReplayState, apply: Callable[[Mapping[str, object]], None]) -> None:
+    def __init__(self, state: ReplayState) -> None:
         super().__init__()
-        self._state, self._apply = state, apply
+        self._state = state
         self.choose = button("Servers and skills…", self._ask, SwitchOff.help)
         self.chosen = WrappedLabel(tone="muted")
         self.chosen.setFont(small_font(self))
         self.setLayout(column(row(self.choose, None), self.chosen, spacing=2))
         state.history.settled.connect(self._refresh)
+        state.trace_changed.connect(self._refresh)
         self._refresh()
 
     def _lever(self) -> SwitchOff:
@@ -41,6 +43,16 @@ class SwitchOffPicker(QWidget):
     def _say(self, text: str) -> None:
         self.chosen.setText(text)
         self.chosen.setVisible(bool(text))
+
+    def _apply(self, settings: Mapping[str, object]) -> None:
+        history, own = self._state.history, self._state.agent_settings
+        chosen = {key: names for key, names in settings.items() if names}
+        if own.shown:
+            own.replace_lever(SwitchOff.key, chosen)
+        elif chosen:
+            history.change(settings)
+        else:
+            history.replace(without_lever(history.policy, SwitchOff.key))
 
     def _ask(self) -> None:
         if self._state.runner:

@@ -1,5 +1,6 @@
 """The policy being edited, seen as the settings of the agent that recorded the trace."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -67,7 +68,16 @@ class AgentSettings(QObject):
             self._history.change(values, settle)
             return
         changed = self.policy().with_settings(values)
-        policy = self._policy_for(changed.values).with_settings(changed.on_top)
+        self._use(changed.values, changed.on_top)
+
+    def replace_lever(self, key: str, settings: Mapping[str, object]) -> None:
+        """Give a general lever these settings, on top of the agent's own. With none, it is taken off."""
+        policy = self.policy()
+        others = {name: value for name, value in policy.on_top.items() if not name.startswith(f"{key}.")}
+        self._use(policy.values, {**others, **settings})
+
+    def _use(self, values: Values, on_top: Mapping[str, object]) -> None:
+        policy = self._policy_for(values).with_settings(on_top)
         self._history.replace(Policy() if policy == self.present() else policy)
 
     def _policy_for(self, values: Values) -> AgentPolicy:

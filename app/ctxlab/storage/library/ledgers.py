@@ -33,7 +33,7 @@ from ctxlab.storage.redaction import has_dates
 from ctxlab.storage.serialization.decode import decode_trace
 
 # Raise this when, between two releases, a stored session would give another ledger or other trials.
-LEDGER_VERSION = 4
+LEDGER_VERSION = 5
 
 _STORED = """
 SELECT id, path, run, title, project, agent, started, ended, digest, sessions.calls AS count,
@@ -49,9 +49,7 @@ def ledger_row(loaded: LoadResult, run: Run, calls: Iterable[Row], content: str)
     run = run if session.models == listed.models else Replayer(session).recorded
     table, coverage = call_table(session, run), Coverage.of(session, run)
     table["fingerprint"] = [call["fingerprint"] for call in calls]
-    table["undated_fingerprint"] = [
-        each for thread in session.threads for each in undated_fingerprints(thread.calls)
-    ]
+    table["undated_fingerprint"] = undated_fingerprints([thread.calls for thread in session.threads])
     if not has_dates(session):
         table["time"] = np.nan
     facts = Facts(
@@ -64,6 +62,8 @@ def ledger_row(loaded: LoadResult, run: Run, calls: Iterable[Row], content: str)
         tuple(inventory(session, run)),
         unrecorded(session, run),
         session.synthetic,
+        coverage.known_missing_cost(run),
+        session.missing_subagents,
     )
     stamp = _stamp(content, facts.models, own)
     return {"stamp": stamp, "facts": msgspec.json.encode(facts).decode(), "calls": table.tobytes()}

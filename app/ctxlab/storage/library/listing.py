@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +14,9 @@ import msgspec
 from sqlite_utils import Database
 
 from ctxlab.session.assumptions import OpenRequest
+from ctxlab.session.billed import BilledCall, original_fingerprints
 from ctxlab.session.cost import PER_MILLION, billed_tokens, cost_of
+from ctxlab.session.model import Usage
 from ctxlab.session.units import counted, dollars, short_count
 from ctxlab.storage.home import library_file
 from ctxlab.storage.library.database import opened
@@ -22,21 +25,30 @@ from ctxlab.storage.library.rows import Row
 from ctxlab.storage.library.sessions import assumptions_of
 from ctxlab.storage.own_rates import read_own_rates
 
-# Each call's cost, at the user's rates where they apply. `_priced` supplies `own_cost` and `:own_models`.
+# Each call's cost, at the user's rates where they apply. `_priced` supplies the functions and `:own_models`.
 _PRICED = """
 WITH priced AS (
-    SELECT c.session_id, c.fingerprint, iif(
-        c.model IN (SELECT value FROM json_each(:own_models)) AND NOT (s.fixed_prices AND c.cost IS NOT NULL),
-        own_cost(c.model, c.multiple, c.fees,
-            c.prompt, c.cache_read, c.cache_write, c.cache_write_1h, c.output),
-        c.cost
-    ) AS cost
-    FROM {calls} AS c JOIN sessions AS s ON s.id = c.session_id
+    SELECT c.session_id, s.ended, s.fixed_prices,
+        iif(s.fixed_prices, original(c.fingerprint), c.fingerprint) AS fingerprint,
+        iif(
+            c.model IN (SELECT value FROM json_each(:own_models))
+                AND NOT (s.fixed_prices AND c.cost IS NOT NULL),
+            own_cost(c.model, c.multiple, c.fees,
+                c.prompt, c.cache_read, c.cache_write, c.cache_write_1h, c.output),
+            c.cost
+        ) AS cost
+    FROM calls AS c JOIN sessions AS s ON s.id = c.session_id
 )
 """
+# A call is its session's own unless one that ended earlier holds it too. A log goes before its shared file.
 _BY_SESSION = """
-SELECT session_id, count(*), iif(count(cost) = count(*), total(cost), NULL), total(cost)
-FROM priced GROUP BY 1
+SELECT session_id, iif(count(cost) = count(*), total(cost), NULL), total(cost), sum(is_own),
+    iif(max(is_own AND cost IS NULL), NULL, total(cost * is_own))
+FROM (
+    SELECT session_id, cost, session_id = first_value(session_id)
+        OVER (PARTITION BY fingerprint ORDER BY ended, fixed_prices, session_id) AS is_own
+    FROM priced
+) GROUP BY 1
 """
 _DOUBTS = """
 SELECT max(estimated), max(partial AND NOT small_gaps) FROM sessions
@@ -152,7 +164,7 @@ def list_sessions() -> list[ListedSession]:
     if not library_file().exists():
         return []
     with opened() as db, db.atomic():
-        whole, own = (_by_session(db, calls) for calls in ("calls", "distinct_calls"))
+        sums = {row[0]: row[1:] for row in _priced(db, _BY_SESSION, {})}
         rows = list(db.table("sessions").rows_where(order_by="started DESC, id"))
         synthetic = _synthetic_ids(db)
     return [
@@ -173,8 +185,7 @@ def list_sessions() -> list[ListedSession]:
             has_source=bool(row["is_current"]) and os.path.exists(row["path"]),  # noqa: PTH110
         )
         for row in rows
-        for _, cost, priced_cost in [whole.get(row["id"], (0, None, 0.0))]
-        for own_calls, own_cost, _ in [own.get(row["id"], (0, 0.0, 0.0))]
+        for cost, priced_cost, own_calls, own_cost in [sums.get(row["id"], (None, 0.0, 0, 0.0))]
     ]
 
 
@@ -186,7 +197,7 @@ def totals(ids: Sequence[int]) -> Totals:
     with opened() as db, db.atomic():
         synthetic = _synthetic_ids(db).intersection(ids)
         chosen = {"ids": msgspec.json.encode([each for each in ids if each not in synthetic] or ids).decode()}
-        sums = _priced(db, "calls", _TOTALS, chosen).fetchone()
+        sums = _priced(db, _TOTALS, chosen).fetchone()
         estimated, partial = db.execute(_DOUBTS, chosen).fetchone()
     return Totals(len(ids), *sums)._replace(
         estimated=bool(estimated), partial=bool(partial), synthetic=len(synthetic)
@@ -203,13 +214,26 @@ def _curve(row: Row) -> list[int]:
     return []
 
 
-def _by_session(db: Database, calls: str) -> dict[int, tuple[int, float | None, float]]:
-    """Each session's count of calls, their cost if all have a price, and the cost of those that have one."""
-    return {row[0]: row[1:] for row in _priced(db, calls, _BY_SESSION, {})}
+def _originals(db: Database) -> dict[int, int]:
+    """What `original_fingerprints` gives for the library. Only a shared file can be redacted."""
+    if not db.table("sessions").count_where("fixed_prices"):
+        return {}
+    rows = db.execute(
+        "SELECT session_id, thread, fingerprint, time, prompt, output, cache_read, cache_write "
+        "FROM calls ORDER BY session_id, thread, call"
+    )
+    return original_fingerprints(
+        [
+            BilledCall(fingerprint, time, "", Usage(*usage), None, thread=thread)
+            for _, thread, fingerprint, time, *usage in calls
+        ]
+        for _, calls in groupby(rows, lambda row: row[0])
+    )
 
 
-def _priced(db: Database, calls: str, query: str, values: dict[str, str]) -> sqlite3.Cursor:
-    """Run a query on `priced`, which holds the cost of each row of the table or view `calls`."""
+def _priced(db: Database, query: str, values: dict[str, str]) -> sqlite3.Cursor:
+    """Run a query on `priced`, in which a redacted copy of a call has the fingerprint of its original."""
+    originals = _originals(db)
     per_token = {
         model: [rate / PER_MILLION for rate in own.rates(model)] for model, own in read_own_rates().items()
     }
@@ -218,5 +242,6 @@ def _priced(db: Database, calls: str, query: str, values: dict[str, str]) -> sql
         return float(cost_of(billed_tokens(*usage), [multiple * rate for rate in per_token[model]], fees))
 
     db.conn.create_function("own_cost", -1, own_cost)
+    db.conn.create_function("original", 1, lambda fingerprint: originals.get(fingerprint, fingerprint))
     own_models = msgspec.json.encode(list(per_token)).decode()
-    return db.execute(_PRICED.format(calls=calls) + query, values | {"own_models": own_models})
+    return db.execute(_PRICED + query, values | {"own_models": own_models})

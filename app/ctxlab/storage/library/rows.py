@@ -73,18 +73,18 @@ def call_rows(trace: Trace, run: Run) -> Iterator[Row]:
     session, redacted = trace.session, is_redacted(trace.session)
     usages = (call.usage for thread in session.threads for call in thread.calls)
     conversation = cache(lambda: conversation_fingerprint(session.run, trace.text.texts, usages))
+    undated = iter(undated_fingerprints([thread.calls for thread in session.threads]) if redacted else ())
     for number, (thread, replayed) in enumerate(zip(session.threads, run.threads, strict=True)):
         replies = defaultdict(list)
         for block in thread.blocks():
             if block.in_reply and block.id >= 0:
                 replies[block.step].append(trace.text.text(block.id))
-        undated = undated_fingerprints(thread.calls) if redacted else [0] * len(thread.calls)
         for index, (call, bill, cost) in enumerate(
             zip(thread.calls, replayed.bills, replayed.cost, strict=True)
         ):
             model = session.models[call.model].name
             if call.time is None or redacted:
-                fingerprint = undated[index] or placed_fingerprint(model, conversation(), number, index)
+                fingerprint = next(undated, 0) or placed_fingerprint(model, conversation(), number, index)
             else:
                 usage = None if call.estimated else call.usage
                 fingerprint = dated_fingerprint(model, call.time, replies[index], usage)

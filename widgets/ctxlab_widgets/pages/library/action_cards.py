@@ -11,6 +11,7 @@ from ctxlab_widgets.kit.controls import button, column, holder, row
 from ctxlab_widgets.kit.plain_text import ElidedLabel, PlainLabel, WrappedLabel, tooltip
 from ctxlab_widgets.kit.theme import small_font
 from ctxlab_widgets.pages.library.model import OverviewModel
+from ctxlab_widgets.pages.library.picked import Picked
 
 if TYPE_CHECKING:
     from ctxlab.overview.advice import Action
@@ -38,7 +39,7 @@ def _start_of(text: str) -> str:
 class ActionCard(QFrame):
     """One action: what it saves, what to do, the evidence and what it takes."""
 
-    sessions_picked = Signal(str, list)
+    sessions_picked = Signal(Picked)
 
     def __init__(self) -> None:
         super().__init__()
@@ -73,7 +74,7 @@ class ActionCard(QFrame):
 
     def _pick(self) -> None:
         if self._action:
-            self.sessions_picked.emit(self._action.title, self._action.sessions)
+            self.sessions_picked.emit(Picked(self._action.title, "Saves", self._action.sessions))
 
 
 class ActionCards(QFrame):

@@ -1,38 +1,87 @@
-"""A field for one day, with a calendar."""
+"""A field for one day, with a calendar. A whole date cannot be typed or pasted into Qt's own."""
 
-from datetime import date
+from datetime import date, datetime
 from typing import cast
 
-from PySide6.QtCore import QDate, QSignalBlocker, Qt
-from PySide6.QtGui import QTextCharFormat, QWheelEvent
-from PySide6.QtWidgets import QDateEdit, QWidget
+from PySide6.QtCore import QDate, Qt, Signal
+from PySide6.QtGui import QIcon, QKeySequence, QTextCharFormat
+from PySide6.QtWidgets import QCalendarWidget, QLineEdit, QMenu, QToolButton, QWidgetAction
+
+from ctxlab_resources import RESOURCES
+from ctxlab_widgets.kit.plain_text import set_style_flag, tooltip
+
+_FIRST_YEAR, _LAST_YEAR = 1970, 2999
+_ARROWS = {"qt_calendar_prevmonth": "←", "qt_calendar_nextmonth": "→"}
 
 
-class DateField(QDateEdit):
-    """A date in ISO 8601. `dateChanged` tells only of the user's own edits."""
+class DateField(QLineEdit):
+    """A date in ISO 8601. `edited` tells only of the user's own changes."""
+
+    edited = Signal()
 
     def __init__(self, name: str) -> None:
-        super().__init__(QDate.currentDate())
+        super().__init__(str(today := date.today()))
+        self.day = today
         self.setAccessibleName(name)
-        self.setCalendarPopup(True)
-        self.setDisplayFormat("yyyy-MM-dd")
-        self.setKeyboardTracking(False)
-        self.setDateRange(QDate(1970, 1, 1), QDate(2999, 12, 31))
-        for day in (Qt.DayOfWeek.Saturday, Qt.DayOfWeek.Sunday):  # Qt's red is unreadable on dark
-            self.calendarWidget().setWeekdayTextFormat(day, QTextCharFormat())
-
-    @property
-    def day(self) -> date:
-        return cast(date, self.date().toPython())
+        self.setToolTip(tooltip(f"{name}. Type it like {today}, or press Alt+Down for a calendar."))
+        self.setFixedWidth(self.fontMetrics().horizontalAdvance("8888-88-88") + 46)
+        icon = QIcon(str(RESOURCES / "icons" / "chevron.svg"))
+        opening = self.addAction(icon, QLineEdit.ActionPosition.TrailingPosition)
+        opening.setText("Calendar")
+        opening.setShortcut(QKeySequence("Alt+Down"))
+        opening.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        opening.triggered.connect(self.open_calendar)
+        self.editingFinished.connect(self._take_text)
 
     def show_day(self, day: date) -> None:
+        """What is being typed stays, unless the day has changed."""
         if day != self.day:
-            with QSignalBlocker(self):
-                self.setDate(QDate(day.year, day.month, day.day))
+            self._show(day)
 
-    def focusNextPrevChild(self, forward: bool) -> bool:
-        """Tab leaves the field at once. The arrow keys move between year, month and day."""
-        return QWidget.focusNextPrevChild(self, forward)
+    def open_calendar(self) -> None:
+        menu, calendar = QMenu(self), _calendar(self.day)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        (holder := QWidgetAction(menu)).setDefaultWidget(calendar)
+        menu.addAction(holder)
+        for chosen in (calendar.clicked, calendar.activated):
+            chosen.connect(menu.close)
+            chosen.connect(lambda day: self._take(cast(date, day.toPython())))
+        menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
+        calendar.setFocus()
 
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        event.ignore()  # scrolling the page must not change the date
+    def _take_text(self) -> None:
+        """What is no date stays, marked, so that it can be corrected."""
+        try:
+            day = datetime.strptime(self.text().strip(), "%Y-%m-%d").date()
+        except ValueError:
+            day = date.min
+        if _FIRST_YEAR <= day.year <= _LAST_YEAR:
+            self._take(day)
+        else:
+            set_style_flag(self, "invalid", True)
+
+    def _take(self, day: date) -> None:
+        is_new = day != self.day
+        self._show(day)
+        if is_new:
+            self.edited.emit()
+
+    def _show(self, day: date) -> None:
+        self.day = day
+        self.setText(str(day))
+        set_style_flag(self, "invalid", False)
+
+
+def _calendar(day: date) -> QCalendarWidget:
+    """Qt's red weekends and black arrows are unreadable on dark."""
+    calendar = QCalendarWidget()
+    calendar.setDateRange(QDate(_FIRST_YEAR, 1, 1), QDate(_LAST_YEAR, 12, 31))
+    calendar.setSelectedDate(QDate(day.year, day.month, day.day))
+    calendar.setVerticalHeaderFormat(QCalendarWidget.VerticalHeaderFormat.NoVerticalHeader)
+    for weekday in (Qt.DayOfWeek.Saturday, Qt.DayOfWeek.Sunday):
+        calendar.setWeekdayTextFormat(weekday, QTextCharFormat())
+    for button in calendar.findChildren(QToolButton):
+        if arrow := _ARROWS.get(button.objectName()):
+            button.setText(arrow)
+            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextOnly)
+    return calendar

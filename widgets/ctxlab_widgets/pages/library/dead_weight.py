@@ -46,10 +46,10 @@ class DeadWeightTable(QWidget):
         self.show_weights(())
 
     def show_weights(
-        self, weights: Sequence[Weight], unrecorded: Sequence[Unrecorded] = (), is_pending: bool = False
+        self, weights: Sequence[Weight], unrecorded: Sequence[Unrecorded] = (), why_none: str = ""
     ) -> None:
         """Show an inventory from `add_up`, and what `by_agent` says that the logs lack."""
-        self.summary.setText("This follows once the import is done." if is_pending else summary(weights))
+        self.summary.setText(why_none or summary(weights))
         if (text := "\n\n".join(explanations(unrecorded))) != self.unrecorded.toPlainText():
             self.unrecorded.setPlainText(text)
         self._unrecorded.setVisible(bool(text))

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ctxlab.overview.prediction import Prediction
 
 _SAVED_DAY = "day_of_change"
-_SAMPLES = ("$888.88", "$888.88", "+888.8 pt", "−888.8 pt to +888.8 pt")
+_SAMPLES = ("unknown ", "unknown ", "+888.8 pt", "−888.8 pt to +888.8 pt")
 _SETTINGS_FILES = "Settings (*.json *.jsonc *.toml);;All files (*)"
 _NO_DAY = "Pick the first day with the new setting, or click that day in the chart."
 _WAITING = "The comparison follows once the import is done."
@@ -49,7 +49,7 @@ class DidItWorkTab(QScrollArea):
         self._is_stale = False
         self.date = DateField("The first day with the new setting")
         self.date.show_day(self.day or date.today())
-        self.date.dateChanged.connect(lambda: self.set_day(self.date.day))
+        self.date.edited.connect(lambda: self.set_day(self.date.day))
         self.start = button("Compare", lambda: self.set_day(self.date.day))
         self.start.setProperty("primary", True)
         self.verdict, self.notes = WrappedLabel(bold=True), WrappedLabel(tone="muted")
@@ -83,7 +83,7 @@ class DidItWorkTab(QScrollArea):
 
     def set_config(self, path: Path | None) -> None:
         self.config, self._predicted = path, None
-        self._source.setText(f"for {path}" if path else "for the overview's actions")
+        self._source.setText(f"for {path}" if path else "for the advice from the days before")
         self._unload.setVisible(path is not None)
         self._predict()
 

@@ -86,6 +86,7 @@ class ExportDialog(Dialog):
     def _say(self, text: str) -> None:
         self.status.setText(text)
         self.status.show()
+        self.grow_to_fit()
 
     def _set_busy(self, busy: bool) -> None:
         self.show_problem("")

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 
-from ctxlab.session.assumptions import OpenRequest
 from ctxlab.storage.library.listing import ListedSession
 from ctxlab_widgets.pages.library.table import COLUMNS
 
@@ -30,12 +29,6 @@ def filtered(entries: list[ListedSession], typed: str) -> list[ListedSession]:
     return [
         each for each in entries if all(_within(each, *limit) for limit in limits) and _holds(each, words)
     ]
-
-
-def among(entries: list[ListedSession], sources: list[OpenRequest]) -> list[ListedSession]:
-    """The sessions that `sources` name: by id, or by file while they are still being imported."""
-    known = {source.library_id or (source.path, source.run) for source in sources}
-    return [each for each in entries if {each.id, (each.open_request.path, each.open_request.run)} & known]
 
 
 def _within(entry: ListedSession, name: str, sign: str, or_equal: str, number: str, unit: str) -> bool:

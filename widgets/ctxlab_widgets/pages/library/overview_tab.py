@@ -17,6 +17,7 @@ from ctxlab_widgets.kit.dialog import Dialog, text_box
 from ctxlab_widgets.kit.plain_text import ElidedLabel, PlainLabel, show_message, tooltip
 from ctxlab_widgets.pages.library.action_cards import ActionCards, large_label
 from ctxlab_widgets.pages.library.model import OverviewModel
+from ctxlab_widgets.pages.library.picked import Picked
 from ctxlab_widgets.pages.library.spend_charts import RankingChart, TimeChart
 from ctxlab_widgets.state.job_runner import JobRunner
 
@@ -29,7 +30,7 @@ _FROM_LOGS = "These figures come from the logs' usage alone, until the import is
 class OverviewTab(QScrollArea):
     """The overview. It scrolls only in a window that is too low for it."""
 
-    sessions_picked = Signal(str, list)  # what the user pointed at, and the OpenRequest of each session
+    sessions_picked = Signal(Picked)
 
     def __init__(self, model: OverviewModel, runner: JobRunner) -> None:
         super().__init__()
@@ -114,7 +115,7 @@ class OverviewTab(QScrollArea):
                 *(parts if overview.days else ()),
                 f"Not yet counted: {counted(view.missing, 'session')}.",
             ]
-        self.extent.setText(" ".join(parts))
+        self.extent.setText(" ".join([*parts, self._model.scope.filter]).strip())
         self.period.setCurrentText(view.timeline.period)
         self._caption.setText(
             "What misses cost beyond reading the same tokens from the cache."

@@ -6,7 +6,6 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QShowEvent
 from PySide6.QtWidgets import QMenu, QStackedWidget, QTabBar, QWidget
 
 from ctxlab.overview.spend import ALL_DAYS
-from ctxlab.session.assumptions import OpenRequest
 from ctxlab.storage.library.discovery import AgentFolder
 from ctxlab.storage.library.listing import ListedSession
 from ctxlab.storage.library.rebuilding import SetAside
@@ -19,14 +18,16 @@ from ctxlab_widgets.kit.plain_text import PlainLabel, WrappedLabel
 from ctxlab_widgets.pages.library.dead_weight import DeadWeightTable
 from ctxlab_widgets.pages.library.dialogs import FindSessionsDialog
 from ctxlab_widgets.pages.library.did_it_work import DidItWorkTab
-from ctxlab_widgets.pages.library.filtering import among
 from ctxlab_widgets.pages.library.importer import ImportBar
 from ctxlab_widgets.pages.library.model import OverviewModel
 from ctxlab_widgets.pages.library.overview_tab import OverviewTab
+from ctxlab_widgets.pages.library.picked import Picked, among
 from ctxlab_widgets.pages.library.scope_bar import ScopeBar
 from ctxlab_widgets.pages.library.sessions_tab import SessionsTab
 from ctxlab_widgets.pages.page import Page, Shell, dropped_traces
 from ctxlab_widgets.state.job_runner import JobRunner
+
+_PENDING = "This follows once the import is done."
 
 
 class LibraryPage(Page):
@@ -219,7 +220,8 @@ class LibraryPage(Page):
             if view.overview.days:
                 self.scope_bar.show_extent(*view.overview.days)
             overview = view.overview
-            self.dead_weight.show_weights(overview.inventory, overview.unrecorded, bool(self.model.logged))
+            why_none = _PENDING if self.model.logged else "" if overview.days else overview.extent
+            self.dead_weight.show_weights(overview.inventory, overview.unrecorded, why_none)
         self._show_sessions()
 
     def _show_sessions(self) -> None:
@@ -233,8 +235,8 @@ class LibraryPage(Page):
             choice.setEnabled(not self.model.logged)
         self._show_view()
 
-    def _show_picked(self, name: str, sources: list[OpenRequest]) -> None:
-        self.sessions.show_picked(name, sources)
+    def _show_picked(self, picked: Picked) -> None:
+        self.sessions.show_picked(picked)
         self.show_tab(self.sessions)
 
     def _show_view(self) -> None:

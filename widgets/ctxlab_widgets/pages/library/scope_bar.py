@@ -42,8 +42,8 @@ class ScopeBar(QFrame):
         self.ranges = Choice("Date range", [*_RANGES, _OWN_RANGE])
         self.ranges.activated.connect(self._choose_range)
         self.since, self.until = DateField("First day"), DateField("Last day")
-        self.since.dateChanged.connect(lambda: self._take_dates(self.since))
-        self.until.dateChanged.connect(lambda: self._take_dates(self.until))
+        self.since.edited.connect(lambda: self._take_dates(self.since))
+        self.until.edited.connect(lambda: self._take_dates(self.until))
         self.filters = {name: Choice(f"Filter by {name}", [f"All {name}s"]) for name in _COLUMNS}
         for choice in self.filters.values():
             choice.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -64,7 +64,7 @@ class ScopeBar(QFrame):
 
     def scope(self, entries: Sequence[ListedSession]) -> Scope:
         ids = frozenset(entry.id for entry in entries if self.holds(entry)) if self._is_filtered else None
-        return Scope(ids, self.days)
+        return Scope(ids, self.days, self._filter_sentence())
 
     def offer(self, entries: Sequence[ListedSession]) -> None:
         """List the values that the sessions have. A filter whose value has gone is dropped."""
@@ -78,6 +78,7 @@ class ScopeBar(QFrame):
                 for value in values:
                     choice.addItem(escape_controls(value) or "None named", value)
                 choice.setCurrentIndex(values.index(chosen) + 1 if chosen in values else 0)
+        self._show_reset()
 
     def show_extent(self, first: date, last: date) -> None:
         """The days that have calls, which the fields show while no range is chosen."""
@@ -116,6 +117,18 @@ class ScopeBar(QFrame):
         self.since.show_day(since)
         self.until.show_day(until)
 
-    def _announce(self) -> None:
+    def _filter_sentence(self) -> str:
+        chosen = [
+            f"{'main model' if name == 'model' else name} is {choice.currentText()}"
+            for name, choice in self.filters.items()
+            if choice.currentIndex()
+        ]
+        whole = " Their calls to other models count too." * bool(self.filters["model"].currentIndex())
+        return f"Only sessions whose {' and whose '.join(chosen)}.{whole}" if chosen else ""
+
+    def _show_reset(self) -> None:
         self.reset.setVisible(self._is_filtered or self.days != ALL_DAYS)
+
+    def _announce(self) -> None:
+        self._show_reset()
         self.changed.emit()

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QLineEdit, QMenu, QSplitter, QWidget
 
 from ctxlab.analysis.search import MOST_HITS, call_label
 from ctxlab.export.terminal import escape_controls
-from ctxlab.session.assumptions import OpenRequest
 from ctxlab.session.units import counted, shortened
 from ctxlab.storage.library.listing import ListedSession, Totals
 from ctxlab.storage.library.search import LibraryHit
@@ -20,7 +19,8 @@ from ctxlab_widgets.kit.plain_text import ElidedLabel, PlainLabel, menu_text, to
 from ctxlab_widgets.kit.rows import Line, Rows
 from ctxlab_widgets.pages.library.dialogs import DeleteDialog
 from ctxlab_widgets.pages.library.exporting import ExportDialog
-from ctxlab_widgets.pages.library.filtering import HINT, among, filtered
+from ctxlab_widgets.pages.library.filtering import HINT, filtered
+from ctxlab_widgets.pages.library.picked import Picked, among
 from ctxlab_widgets.pages.library.table import COLUMNS, SessionTable
 from ctxlab_widgets.pages.page import Shell
 from ctxlab_widgets.state.job_runner import JobRunner
@@ -40,7 +40,7 @@ class SessionsTab(QWidget):
         self.shell, self._runner, self._pool = shell, runner, pool
         self.entries: list[ListedSession] = []
         self.hits: list[LibraryHit] = []
-        self._picked: list[OpenRequest] | None = None
+        self._picked: Picked | None = None
         self._is_dated = False
         self._typing = QTimer(self, singleShot=True, interval=_TYPING_MS)
         self._typing.timeout.connect(self._narrow)
@@ -95,19 +95,20 @@ class SessionsTab(QWidget):
             self.entries, self._is_dated = entries, is_dated
             self._narrow()
 
-    def show_picked(self, name: str, sources: list[OpenRequest]) -> None:
-        """List only the sessions behind a bar or an action, the dearest first."""
-        self._picked = sources
-        self.pick.setText(f"{menu_text(shortened(name, 50))}  ×")
+    def show_picked(self, picked: Picked) -> None:
+        """List only the sessions behind a bar or an action, with the largest part first."""
+        self._picked = picked
+        self.pick.setText(f"{menu_text(shortened(picked.name, 50))}  ×")
         self.pick.show()
         self.search.clear()
         self.filter.clear()
-        self.table.sort_by_cost()
+        self.table.show_parts(picked)
         self._narrow()
 
     def drop_pick(self) -> None:
         self._picked = None
         self.pick.hide()
+        self.table.show_parts(None)
         self._narrow()
 
     def open_selected(self) -> None:
@@ -148,7 +149,7 @@ class SessionsTab(QWidget):
         return field
 
     def _narrow(self) -> None:
-        entries = self.entries if self._picked is None else among(self.entries, self._picked)
+        entries = self.entries if self._picked is None else among(self.entries, self._picked.dollars)
         entries = filtered(entries, self.filter.text())
         if query := self.search.text().strip():
             ids = [entry.id for entry in entries]

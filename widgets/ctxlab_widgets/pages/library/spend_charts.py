@@ -1,7 +1,5 @@
 """The overview's charts: spend over time, and its dearest parts. A click on a bar leads to its sessions."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QSizePolicy
@@ -17,6 +15,7 @@ from ctxlab_widgets.charts.chart import SERIES_COLOURS, Chart
 from ctxlab_widgets.charts.legend import Key
 from ctxlab_widgets.kit import theme
 from ctxlab_widgets.pages.library.model import OverviewModel
+from ctxlab_widgets.pages.library.picked import Picked
 
 _LAYERS = {layer.title: layer for layer in Layer}
 _CLICK = "Click to list them."
@@ -28,7 +27,7 @@ _MOST_PARTS_TOLD = 5
 class _SpendChart(Chart):
     """A chart of the model's view, whose bars stand for sessions."""
 
-    sessions_picked = Signal(str, list)  # what the bar is, and the OpenRequest of each of its sessions
+    sessions_picked = Signal(Picked)
 
     def __init__(self, model: OverviewModel, title: str) -> None:
         super().__init__(title)
@@ -51,14 +50,15 @@ class _SpendChart(Chart):
     def _draw(self, view: View) -> None:
         raise NotImplementedError
 
-    def _bar(self, view: View, place: int) -> tuple[str, Sequence[int]]:
-        """What a bar is, and its sessions."""
+    def _bar(self, view: View, place: int) -> tuple[str, dict[int, float]]:
+        """What a bar is, and each session's part of it."""
         raise NotImplementedError
 
     def _emit_sessions(self, place: int) -> None:
         if view := self._model.view:
             name, sessions = self._bar(view, place)
-            self.sessions_picked.emit(name, [view.overview.sources[each] for each in sessions])
+            costs = {view.overview.sources[each]: cost for each, cost in sessions.items()}
+            self.sessions_picked.emit(Picked(name, "In this bar", costs))
 
 
 class TimeChart(_SpendChart):
@@ -77,12 +77,12 @@ class TimeChart(_SpendChart):
         colours = [_colour(view, key) for key in spent.keys]
         targets = self.add_bars(spent.costs, colours)
         self.set_targets(
-            (each for each in targets if spent.bars[each.value].calls), lambda at: self._describe(view, at)
+            (each for each in targets if spent.bars[each.value].sessions), lambda at: self._describe(view, at)
         )
         names = (shortened(escape_controls(key), 28) for key in spent.keys)
         self.legend.show_keys([Key(name, "box", (each,)) for name, each in zip(names, colours, strict=True)])
 
-    def _bar(self, view: View, place: int) -> tuple[str, Sequence[int]]:
+    def _bar(self, view: View, place: int) -> tuple[str, dict[int, float]]:
         spent = view.timeline
         return f"{'Week from ' * (spent.period is By.WEEK)}{spent.label(place)}", spent.bars[place].sessions
 
@@ -119,7 +119,7 @@ class RankingChart(_SpendChart):
         for target, group in zip(targets[::-1], view.ranking, strict=True):
             self.add_label(group.cost_text, target.x, target.y, theme.current().text, level=True)
 
-    def _bar(self, view: View, place: int) -> tuple[str, Sequence[int]]:
+    def _bar(self, view: View, place: int) -> tuple[str, dict[int, float]]:
         group = view.ranking[place]
         return f"{view.by.capitalize()}: {escape_controls(group.key)}", group.sessions
 

@@ -19,6 +19,7 @@ from ctxlab.storage.library.listing import ListedSession
 from ctxlab_widgets.kit import theme
 from ctxlab_widgets.kit.plain_text import tooltip
 from ctxlab_widgets.kit.rows import Index
+from ctxlab_widgets.pages.library.picked import Picked
 
 _ROLE, _ALIGN = Qt.ItemDataRole, Qt.AlignmentFlag
 _NO_PARENT = QModelIndex()
@@ -56,33 +57,35 @@ COLUMNS = (
     Column("Window", "0" * 15, lambda e: "", lambda e: e.curve[-1]),
 )
 _DATE, _COST, _CURVE = 4, 7, len(COLUMNS) - 1
+_PART = len(COLUMNS)  # a further column, shown beside the cost while a bar or an action is picked
 
 
 class _Entries(QAbstractTableModel):
     def __init__(self) -> None:
         super().__init__()
         self.entries: list[ListedSession] = []
+        self.columns = [*COLUMNS, _part_column(Picked("", "", {}))]
         self.arrows: dict[int, str] = {}  # the style's own arrow would cover a title that is set right
 
     def rowCount(self, parent: Index = _NO_PARENT) -> int:
         return 0 if parent.isValid() else len(self.entries)
 
     def columnCount(self, parent: Index = _NO_PARENT) -> int:
-        return 0 if parent.isValid() else len(COLUMNS)
+        return 0 if parent.isValid() else len(self.columns)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _ROLE.DisplayRole) -> Any:
         if orientation is Qt.Orientation.Vertical:
             return None
         if role == _ROLE.DisplayRole:
-            return COLUMNS[section].title + self.arrows.get(section, "")
-        if role == _ROLE.InitialSortOrderRole and COLUMNS[section].key:
+            return self.columns[section].title + self.arrows.get(section, "")
+        if role == _ROLE.InitialSortOrderRole and self.columns[section].key:
             return Qt.SortOrder.DescendingOrder.value
         return _alignment(section) if role == _ROLE.TextAlignmentRole else None
 
     def data(self, index: Index, role: int = _ROLE.DisplayRole) -> Any:
         entry, column = self.entries[index.row()], index.column()
         if role == _ROLE.DisplayRole:
-            return COLUMNS[column].text(entry)
+            return self.columns[column].text(entry)
         if role == _ROLE.TextAlignmentRole:
             return _alignment(column)
         if role == _ROLE.ForegroundRole and 0 < column <= _DATE:
@@ -108,8 +111,10 @@ class SessionTable(QTableView):
         header = self.horizontalHeader()
         header.setHighlightSections(False)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        for number, column in enumerate(COLUMNS[1:], 1):
+        for number, column in enumerate(self._model.columns[1:], 1):
             header.resizeSection(number, self.fontMetrics().horizontalAdvance(column.sample) + 20)
+        header.moveSection(_PART, _COST)
+        self.hideColumn(_PART)
         header.setSortIndicator(_DATE, Qt.SortOrder.DescendingOrder)
         header.sortIndicatorChanged.connect(lambda: self.show_entries(self.entries))
 
@@ -133,15 +138,20 @@ class SessionTable(QTableView):
         descending = not descending if column == header.sortIndicatorSection() else bool(COLUMNS[column].key)
         header.setSortIndicator(column, Qt.SortOrder(int(descending)))
 
-    def sort_by_cost(self) -> None:
-        """The dearest first."""
-        self.horizontalHeader().setSortIndicator(_COST, Qt.SortOrder.DescendingOrder)
+    def show_parts(self, picked: Picked | None) -> None:
+        """Show each session's part of what is picked, and sort by it. With None, hide that column."""
+        header = self.horizontalHeader()
+        self.setColumnHidden(_PART, picked is None)
+        if picked:
+            self._model.columns[_PART] = _part_column(picked)
+        if picked or header.sortIndicatorSection() == _PART:
+            header.setSortIndicator(_PART if picked else _COST, Qt.SortOrder.DescendingOrder)
 
     def show_entries(self, entries: list[ListedSession]) -> None:
         """The selection and the scrolling stay."""
         chosen, scrolled = {entry.id for entry in self.selected()}, self.verticalScrollBar().value()
         header = self.horizontalHeader()
-        column = COLUMNS[header.sortIndicatorSection()]
+        column = self._model.columns[header.sortIndicatorSection()]
         key: Callable[[ListedSession], Any] = column.key or (lambda entry: column.text(entry).casefold())
         self._model.beginResetModel()
         descending = header.sortIndicatorOrder() is Qt.SortOrder.DescendingOrder
@@ -150,7 +160,7 @@ class SessionTable(QTableView):
         self._model.endResetModel()
         selection = QItemSelection()
         for row in (row for row, entry in enumerate(self.entries) if entry.id in chosen):
-            selection.select(self._model.index(row, 0), self._model.index(row, _CURVE))
+            selection.select(self._model.index(row, 0), self._model.index(row, _PART))
         if not selection.isEmpty():
             self.selectionModel().setCurrentIndex(
                 selection.at(0).topLeft(), QItemSelectionModel.SelectionFlag.NoUpdate
@@ -183,6 +193,10 @@ class _Curve(QStyledItemDelegate):
         painter.setPen(QColor(theme.current().accent))
         painter.drawPolyline(QPolygonF(points))
         painter.restore()
+
+
+def _part_column(picked: Picked) -> Column:
+    return Column(picked.heading, "In this bar ↓", lambda e: dollars(picked.part_of(e)), picked.part_of)
 
 
 def _alignment(column: int) -> Qt.AlignmentFlag:
