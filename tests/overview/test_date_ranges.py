@@ -64,14 +64,21 @@ def test_the_library_keeps_the_results_for_the_whole_and_for_a_range(overview, o
     assert [overview(*each) for each in ranges] == first
 
 
-@pytest.mark.parametrize(("project", "is_advised"), [("shop", False), ("site", True)])
-def test_what_the_project_used_on_another_day_stays_on(overview, tmp_path, project, is_advised):
-    earlier = LoadedLog(cwd=f"/code/{project}", second=-10 * 86_400)
+def test_the_cost_of_carrying_on_some_days_is_what_switching_off_saves_on_them(overview, overnight):
+    data = overview(overnight, "--until", FIRST)
+    [action] = (each for each in data["actions"] if each["title"].startswith("Switch off"))
+    chosen = {"zq_drive", "claude_ai_Zq_Mail", "wiki", "zq-deploy", "zq-triage"}
+    carried = sum(each["cost"] for each in data["inventory"] if each["name"] in chosen)
+    assert carried == pytest.approx(action["saves"], rel=0.02)
+
+
+def test_what_was_used_on_another_day_stays_on(overview, tmp_path):
+    earlier = LoadedLog(cwd="/code/site", second=-10 * 86_400)
     earlier.use("Skill", skill="zq-deploy")
     earlier.write(tmp_path / "earlier.jsonl")
     loaded_log(cwd="/code/shop").write(tmp_path / "later.jsonl")
     config = overview(tmp_path, "--since", "2026-01-30")["actions"][0]["config"]["text"]
-    assert ("zq-deploy" in config, "zq.drive" in config) == (is_advised, True)
+    assert ("zq-deploy" in config, "zq.drive" in config) == (False, True)
 
 
 def test_an_agent_with_a_tiny_share_of_the_cost_gets_no_action(ctxlab, overview, tmp_path):

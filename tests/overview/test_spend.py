@@ -81,7 +81,7 @@ def test_a_copied_call_counts_once_and_the_longest_holder_stands_for_it(tmp_path
     assert (len(spend.calls), spend.copied_calls) == (6, 4)
     assert spend.cost == pytest.approx(spend_of(tmp_path / "resumed.jsonl").cost)
     assert spend.session.tolist() == [0, 0, 0, 0, 1, 1]
-    assert spend.weights.tolist() == [0, 1]
+    assert spend.weights == {spend.ledgers[1]: 1}
 
 
 def test_each_call_counts_on_its_own_local_day(tmp_path, zone):
@@ -96,7 +96,7 @@ def test_each_call_counts_on_its_own_local_day(tmp_path, zone):
     assert [(each.key, each.calls) for each in spend.groups(By.DAY)] == [("2026-03-01", 2), ("2026-03-02", 2)]
     assert [each.key for each in spend.groups(By.WEEK)] == ["2026-02-23", "2026-03-02"]
     assert monday.cost == pytest.approx(costs(spend, By.DAY)["2026-03-02"])
-    assert monday.weights.tolist() == pytest.approx([monday.cost / spend.cost])
+    assert list(monday.weights.values()) == pytest.approx([monday.cost / spend.cost])
     assert spend_of(tmp_path, until=date(2026, 2, 28)).groups(By.PROJECT) == []
 
 
@@ -107,7 +107,7 @@ def test_a_range_that_ends_before_it_starts_is_refused():
 
 def test_no_sessions_cost_nothing():
     spend = spend_of()
-    assert (spend.cost, spend.sessions, spend.weights.tolist()) == (0, [], [])
+    assert (spend.cost, spend.sessions, spend.weights) == (0, [], {})
     assert all(spend.groups(by) == [] for by in By)
 
 

@@ -5,9 +5,11 @@ import json
 import pytest
 
 from ctxlab.storage.importing import import_paths
+from ctxlab.storage.library.database import opened
 from ctxlab.storage.library.listing import list_sessions, totals
+from ctxlab.storage.own_rates import save_own_rates
 from tests.loaded_log import LoadedLog, loaded_log
-from tests.readers.claude_log import exchange
+from tests.readers.claude_log import MODEL, exchange
 from tests.storage.helpers import chat, document
 
 
@@ -36,6 +38,18 @@ def test_ones_own_export_adds_to_no_figure(overview, exported, tmp_path, flag, c
     assert totals([each.id for each in entries])[1:4] == (6, 6, pytest.approx(alone["cost"]))
     own = {each.open_request.path.suffix: (each.copied_calls, each.own_cost) for each in entries}
     assert own == {".jsonl": (0, pytest.approx(alone["cost"])), ".ctxlab": (6, 0)}
+
+    save_own_rates(MODEL, {"input": 1, "output": 2})  # which a shared file's prices ignore
+    assert totals([each.id for each in entries]).cost == pytest.approx(overview()["cost"])
+    assert overview()["cost"] < alone["cost"] / 2
+
+
+def test_a_copy_that_an_earlier_release_stored_is_known_too(overview, exported, tmp_path):
+    import_paths([log := chat("One").write(tmp_path / "a.jsonl"), exported(log, "--redact")])
+    with opened() as db:  # as version 1 had them
+        db.execute("UPDATE calls SET fingerprint = call WHERE time < 1e9")
+        db.execute("DELETE FROM ledgers")
+    assert totals([1, 2]).calls == overview()["calls"] == 2
 
 
 def test_sessions_of_one_call_are_told_apart_by_their_times(overview, exported, tmp_path):

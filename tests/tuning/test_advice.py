@@ -7,6 +7,7 @@ from html import escape
 import numpy as np
 import pytest
 from msgspec.structs import replace
+from msgspec.structs import replace
 
 from ctxlab.analysis.comparison import compare
 from ctxlab.export.tuning_page import tuning_page
@@ -36,7 +37,7 @@ def advice_on(*costs_by_session, prefer=Preference.MILDEST, floor=0, **others):
     [profile] = study_of(looping(1)).view([RECORD]).profiles
     names = list("abcdef"[: len(costs_by_session)])
     profiles = [
-        dataclasses.replace(profile, title=f"Task {name}", floor=floor, history=b"") for name in names
+        dataclasses.replace(profile, title=f"Task {name}", floor=floor, signature=b"") for name in names
     ]
     view = ScoreView(list(range(len(names))), names, profiles, made, [], True)
     search = SearchSpace.of_grid(triggers(len(made) - 2))
@@ -297,3 +298,12 @@ def test_a_copy_or_an_earlier_stage_of_a_session_is_no_further_evidence():
     twice = dollars(sweep.view.scores[0, 3:, Score.COST].sum())
     assert any(f"count those calls twice ({twice})" in warning for warning in sweep.warnings)
     assert sweep.advice.held_out == swept(sessions[:3], "compact.trigger=60k,100k").advice.held_out
+
+
+def test_a_copy_is_on_the_same_model_and_is_the_one_with_fewer_calls():
+    other = looping(5)
+    other = replace(other, models=(replace(other.models[0], name="claude-haiku-4-5"),))
+    view = study_of(looping(5), looping(5), other).view([RECORD])
+    assert view.copies == {1}
+    profiles = [view.profiles[0], dataclasses.replace(view.profiles[1], calls=9), view.profiles[2]]
+    assert dataclasses.replace(view, profiles=profiles).copies == {0}

@@ -106,9 +106,20 @@ def page(window, qtbot, tmp_path):
     return made
 
 
-def test_without_a_library_a_launch_stays_on_the_replay(window):
+def test_without_stored_sessions_a_launch_stays_on_the_replay(window, tmp_path):
+    window.show_library_if_any()
+    import_paths([tmp_path])
     window.show_library_if_any()
     assert window.navigation.current is PageId.REPLAY
+
+
+def test_a_wrong_date_is_not_compared_and_does_not_outlast_the_focus(page):
+    page.show_tab(tab := page.did_it_work)
+    type_into(tab.date, "2026-02-31")
+    tab.start.click()
+    assert tab.day is None
+    tab.date.clearFocus()
+    assert (tab.date.text(), tab.date.property("invalid")) == (str(tab.date.day), False)
 
 
 def test_a_date_is_typed_or_picked_and_a_wrong_one_changes_nothing(page, qtbot):

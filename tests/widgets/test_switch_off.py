@@ -5,6 +5,8 @@ import json
 import pytest
 
 from ctxlab.levers.policy import Policy
+from ctxlab.storage.annotations import Annotations
+from ctxlab.storage.shared_file import shared_bytes
 from ctxlab_widgets.dialogs.switch_off import SwitchOffDialog
 from tests.loaded_log import loaded_log
 from tests.storage.helpers import chat
@@ -52,3 +54,17 @@ def test_a_log_without_their_text_says_so(window, qtbot, tmp_path):
     picker = window.replay.levers.switch_off
     picker.choose.click()
     wait(qtbot, lambda: picker.chosen.text().startswith("This log lacks the text"))
+
+
+def test_names_that_this_session_lacks_stay(window, qtbot, levers):
+    window.state.history.change({"switch_off.servers": ["github", "zq.drive"]})
+    choose(qtbot, levers, "untick")
+    assert window.state.history.lever("switch_off").servers == ("github",)
+
+
+def test_stand_ins_for_redacted_names_go_into_no_file(window, qtbot, levers, tmp_path):
+    (file := tmp_path / "a.ctxlab").write_bytes(shared_bytes(window.state.opened.trace, Annotations(), True))
+    open_and_wait(qtbot, window, file)
+    choose(qtbot, levers, "tick_unused")
+    assert window.state.figures[0].better and "names were redacted" in levers.agent_panel.others.text()
+    assert "mcp-server" not in copied(levers.agent_panel) and "skill-" not in copied(levers.agent_panel)

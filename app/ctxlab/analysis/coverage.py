@@ -69,7 +69,7 @@ class Coverage:
         return None if None in costs else sum(cost or 0 for cost in costs)
 
     def known_missing_cost(self, run: Run) -> float:
-        """The same, without the gaps that have no known size."""
+        """About how many dollars the gaps of known size come to."""
         missing = self.missing_cost(run)
         return sum(omission.cost or 0 for omission in self._omissions(run)) if missing is None else missing
 
@@ -79,7 +79,7 @@ class Coverage:
         return bool(self.gaps(run)) and (missing is None or missing > MATERIAL * (run.cost or 0))
 
     def lacks_more_than_summarisers(self, run: Run) -> bool:
-        """The same for the gaps that the realistic cost does not fill."""
+        """Whether the gaps that the realistic cost does not fill are large enough to matter, or may be."""
         missing, filled = self.missing_cost(run), run.unlogged_cost or 0
         return bool(self.omissions) and (missing is None or missing - filled > MATERIAL * (run.cost or 0))
 

@@ -80,7 +80,8 @@ def overview(
         report = _totals(paths, *view, workers) if totals else _whole(paths, *view)
     if as_json:
         click.echo(json.dumps(report.to_dict(), separators=(",", ":")))
-        for note in report.notes or [EMPTY_LIBRARY] * (not report.spend.ledgers):
+        is_empty = not (report.spend.ledgers or report.notes)
+        for note in [EMPTY_LIBRARY] if is_empty else report.notes:
             click.echo(f"Note: {escape_controls(note)}", err=True)
     elif not report.spend.ledgers:
         raise InputError(" ".join(report.notes) or EMPTY_LIBRARY)

@@ -65,7 +65,7 @@ class _WindowByDefault(click.Group):
 def cli(debug: bool) -> None:
     """Replay an LLM agent session under other pruning and compaction settings.
 
-    Without a command, opens the window on TRACE, or on a bundled example.
+    Without a command, opens the window on TRACE, or else on your library or a bundled example.
     """
     if debug:
         os.environ[DEBUG] = "1"

@@ -37,7 +37,7 @@ def actions_for(
 
 def find_actions(gathered: Gathered, spend: Spend, executor: Executor) -> Iterator[Step | Actions]:
     """The same, after a step for each session that had to be simulated."""
-    counting, switches = spend.counting, switching_off(_unused_in_their_projects(spend, gathered))
+    counting, switches = spend.counting, switching_off(_never_used(spend, gathered))
     book = TrialBook(counting, gathered.packed)
     new = sorted((each for each in counting if each not in book.trials), key=lambda each: -len(each.calls))
     own = {each: in_session(switches[each.agent], each) for each in new if each.agent in switches}
@@ -72,14 +72,8 @@ def find_actions(gathered: Gathered, spend: Spend, executor: Executor) -> Iterat
     yield Actions(actions, cost, limits, list(passed_over(cohorts)))
 
 
-def _unused_in_their_projects(spend: Spend, gathered: Gathered) -> list[Weight]:
-    """The inventory, without what these projects used on other days or in sessions that are filtered out."""
-    projects = {ledger.project for ledger in spend.counting}
-    used = {
-        (item.format, item.kind, item.name)
-        for ledger in gathered.ledgers
-        if ledger.project in projects
-        for item in ledger.facts.inventory
-        if item.uses
-    }
+def _never_used(spend: Spend, gathered: Gathered) -> list[Weight]:
+    """The inventory, without what was used on other days or in sessions that are filtered out."""
+    items = (item for ledger in gathered.ledgers for item in ledger.facts.inventory)
+    used = {(item.format, item.kind, item.name) for item in items if item.uses}
     return [item for item in spend.inventory if (item.format, item.kind, item.name) not in used]

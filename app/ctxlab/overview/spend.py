@@ -17,10 +17,12 @@ from ctxlab.analysis.money import NO_MISS
 from ctxlab.analysis.unrecorded import Unrecorded, by_agent
 from ctxlab.replay.bills import MISSES
 from ctxlab.session.arrays import Floats, Ints
+from ctxlab.session.blocks import Layer
 from ctxlab.session.errors import InputError
 from ctxlab.session.units import counted, dollars
 
 NO_MODEL = "no model named"
+_CARRIED = [Layer.SYSTEM_PROMPT, Layer.TOOL_DEFINITIONS, Layer.MEMORY]  # the layers of the inventory
 _QUARTER_HOUR = 900  # every time zone's day starts on one
 
 
@@ -171,37 +173,40 @@ class Spend:
         return counts & self._in_range
 
     @cached_property
-    def weights(self) -> Floats:
-        """For each ledger, the share of its cost that counts, for figures that only whole sessions have."""
-        cost, size = np.nan_to_num(self._all["cost"]), len(self.ledgers)
-        whole = np.bincount(self._owner, cost, size)
-        amount = np.where(whole[self._owner] > 0, cost, 1)  # an unpriced session goes by its calls
-        counting = np.bincount(self._owner, amount * self._counts_for_holder, size)
-        shares: Floats = counting / np.bincount(self._owner, amount, size)
-        return shares
-
-    @cached_property
-    def weighted(self) -> dict[Ledger, float]:
-        """The sessions that have a weight, with that."""
-        return {each: share for each, share in zip(self.ledgers, self.weights.tolist(), strict=True) if share}
+    def weights(self) -> dict[Ledger, float]:
+        """For each session with a call that counts, the share of its cost that does."""
+        return self._shares_of(np.nan_to_num(self._all["cost"]))
 
     @cached_property
     def inventory(self) -> list[Weight]:
-        """What the sessions carried. One that counts in part adds that share of its costs."""
+        """What the sessions carried. One that counts in part adds that part's cost of carrying it."""
         return add_up(
             replace(item, cost=item.cost and share * item.cost, projects=(ledger.project,))
-            for ledger, share in self.weighted.items()
+            for ledger, share in self._shares_of(self._all["parts"][:, _CARRIED].sum(axis=1)).items()
             for item in ledger.facts.inventory
         )
 
     @property
     def unrecorded(self) -> list[Unrecorded]:
         """What each agent's sessions paid for text that their logs lack."""
-        parts = ((ledger.facts.unrecorded, share) for ledger, share in self.weighted.items())
+        shares = self._shares_of(self._all["parts"][:, Layer.NOT_RECORDED])
+        parts = ((ledger.facts.unrecorded, share, self.weights[ledger]) for ledger, share in shares.items())
         return by_agent(
-            replace(each, prefix=share * each.prefix, growth=share * each.growth, total=share * each.total)
-            for each, share in parts
+            replace(each, prefix=share * each.prefix, growth=share * each.growth, total=weight * each.total)
+            for each, share, weight in parts
         )
+
+    def _shares_of(self, amounts: Floats) -> dict[Ledger, float]:
+        """For figures that only whole sessions have: the share of each one's `amounts` that counts."""
+        size = len(self.ledgers)
+        amounts = np.where(
+            np.bincount(self._owner, amounts, size)[self._owner] > 0, amounts, 1
+        )  # or by calls
+        counting, whole = (
+            np.bincount(self._owner, each, size) for each in (amounts * self._counts_for_holder, amounts)
+        )
+        shares = zip(self.ledgers, (counting / whole).tolist(), strict=True)
+        return {ledger: share for ledger, share in shares if ledger in self.counting}
 
     def groups(self, by: By) -> list[Group]:
         """The parts that have a call: periods in their order, and others with the dearest first."""
@@ -267,7 +272,11 @@ def _fingerprints(calls: Calls, redacted: NDArray[np.bool_]) -> Ints:
     if redacted.any():
         whole = calls[~redacted]
         known = dict(zip(whole["undated_fingerprint"].tolist(), whole["fingerprint"].tolist(), strict=True))
-        fingerprints[redacted] = [known.get(each, each) for each in fingerprints[redacted].tolist()]
+        known.pop(0, None)
+        copies = zip(
+            calls["undated_fingerprint"][redacted].tolist(), fingerprints[redacted].tolist(), strict=True
+        )
+        fingerprints[redacted] = [known.get(undated, own) for undated, own in copies]
     return fingerprints
 
 

@@ -96,7 +96,7 @@ class Overview:
     def extent(self) -> str:
         """What the total covers."""
         if not self.days:
-            return "No session has a call on these days."
+            return "No session has a call on these days." if self.sources else "No session matches."
         first, last = self.days
         when = f"on {first}" if first == last else f"from {first} to {last}"
         noun = "synthetic session" if self.is_synthetic else "session"
@@ -180,7 +180,7 @@ def _notes(spend: Spend) -> Iterator[str]:
             + (" Some are in redacted files, which may hide the model's name." if hidden else "")
         )
     if count := having("is_lower_bound"):
-        missing = sum(share * ledger.facts.missing_cost for ledger, share in spend.weighted.items())
+        missing = sum(share * ledger.facts.missing_cost for ledger, share in spend.weights.items())
         yield (
             f"The cost of {counted(count, 'session')} is a lower bound, since the log leaves out some of "
             "what was paid for, such as a sub-agent's calls."

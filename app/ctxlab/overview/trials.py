@@ -149,7 +149,7 @@ def _tried(
 ) -> Trials:
     replayer = replayer_for(session)
     if trials is None:
-        profile = replace(profile_of(Trace(session), replayer.recorded), title="", history=b"")
+        profile = replace(profile_of(Trace(session), replayer.recorded), title="", signature=b"")
         record = _scores(Comparison(replayer, Policy(), replayer.recorded), counting)
         trials = Trials(profile, harness_key(profile), record)
         sets = [*([change] for change in changes_for(trials.harness, [profile])), *sets] if record else []

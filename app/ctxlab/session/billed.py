@@ -69,15 +69,22 @@ def undated_fingerprints(threads: Sequence[Sequence[Call | BilledCall]]) -> list
     ]
 
 
-def original_fingerprints(sessions: Iterable[Sequence[BilledCall]]) -> dict[int, int]:
-    """The fingerprint of each call of these sessions, by the one that a redacted copy of it has."""
-    originals = {}
+def original_fingerprints(
+    redacted: Iterable[Sequence[BilledCall]], others: Iterable[Sequence[BilledCall]]
+) -> dict[int, int]:
+    """From the fingerprint of a redacted session's call to that of its original in one of the others."""
+    if not (copies := _by_undated(redacted)):
+        return {}
+    originals = _by_undated(others)
+    return {copies[undated]: originals[undated] for undated in copies.keys() & originals.keys() - {0}}
+
+
+def _by_undated(sessions: Iterable[Sequence[BilledCall]]) -> dict[int, int]:
+    found: dict[int, int] = {}
     for calls in sessions:
         threads = [list(thread) for _, thread in groupby(calls, lambda call: call.thread)]
-        for undated, call in zip(undated_fingerprints(threads), calls, strict=True):
-            if undated not in (0, call.fingerprint):  # or else the call is redacted itself
-                originals[undated] = call.fingerprint
-    return originals
+        found.update(zip(undated_fingerprints(threads), [call.fingerprint for call in calls], strict=True))
+    return found
 
 
 def _number(*parts: object) -> int:

@@ -76,8 +76,10 @@ def priced(run: UsageRun, own: Mapping[str, OwnRates]) -> BilledSession:
 
 def _as_originals(sessions: list[BilledSession]) -> Iterator[BilledSession]:
     """A redacted call takes the fingerprint of its original, if that is here too."""
-    has_redacted = any(session.redacted for session in sessions)
-    originals = original_fingerprints(session.calls for session in sessions) if has_redacted else {}
+    originals = original_fingerprints(
+        (each.calls for each in sessions if each.redacted),
+        (each.calls for each in sessions if not each.redacted),
+    )
     for session in sessions:
         if session.redacted:
             known = (

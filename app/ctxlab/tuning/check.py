@@ -31,7 +31,7 @@ class Measured:
     name: str
     cost: float | None
     qualifier: str  # what goes before the cost, such as "at least "
-    unlogged_cost: float  # an estimate of what was paid for and not logged
+    missing_cost: float  # an estimate of what was paid for and not logged
     realistic_cost: float | None  # of a what-if
     unpriced: str  # a sentence that says why, if it is
     peak: int
@@ -101,10 +101,10 @@ class Gate:
                 looks_equal = dollars(session.cost) == dollars(self.max_cost)
                 over = f"{dollars(session.cost - self.max_cost)} over" if looks_equal else "over"
                 yield Breach(f"The cost is {_cost(session)}, {over} {limit}.")
-            elif session.cost + session.unlogged_cost > self.max_cost + _ROUNDING:
+            elif session.cost + session.missing_cost > self.max_cost + _ROUNDING:
                 yield Breach(
                     f"{limit} cannot be judged. The logged cost is {dollars(session.cost)}, and the log "
-                    f"leaves out about {dollars(session.unlogged_cost)} more.",
+                    f"leaves out about {dollars(session.missing_cost)} more.",
                     False,
                 )
         if self.max_peak is not None and session.peak > self.max_peak:
@@ -129,7 +129,7 @@ class Gate:
             return
         most = 1 + self.max_increase
         before, after = _mean_cost(baseline), _mean_cost(sessions)
-        gap_before, gap_after = (fmean(each.unlogged_cost for each in side) for side in (baseline, sessions))
+        gap_before, gap_after = (fmean(each.missing_cost for each in side) for side in (baseline, sessions))
         if after > before * most + _ROUNDING:
             yield Breach(f"{_change(sessions, baseline)}, over {limit}. {_most_grown(sessions, baseline)}")
         elif after + gap_after > (before + gap_before) * most + _ROUNDING:

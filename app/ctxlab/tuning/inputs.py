@@ -56,9 +56,8 @@ class Profile:
     synthetic: bool
     floor: int  # the lowest compaction trigger worth advising
     setup: Setup  # of the agent that recorded it
-    history: bytes = (
-        b""  # the sizes and times of the main agent's calls; a copy's is the start of its holder's
-    )
+    # The model, sizes and times of the main agent's calls. A copy's is the start of its holder's.
+    signature: bytes = b""
 
 
 def named(open_requests: Iterable[OpenRequest]) -> list[SweepInput]:

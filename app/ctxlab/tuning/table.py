@@ -64,8 +64,10 @@ class ScoreView:
     @cached_property
     def copies(self) -> set[int]:
         """The places of the sessions that another repeats or carries on, as a resumed session does."""
-        ordered = sorted((each.history, -at) for at, each in enumerate(self.profiles) if each.history)
-        return {-at for (history, at), (longer, _) in pairwise(ordered) if longer.startswith(history)}
+        known = (at for at, each in enumerate(self.profiles) if each.signature)
+        # Of two alike, the one with more sub-agents' calls stays, or else the first.
+        ordered = sorted((self.profiles[at].signature, self.profiles[at].calls, -at) for at in known)
+        return {-at for (start, _, at), (longer, _, _) in pairwise(ordered) if longer.startswith(start)}
 
     def skipped_sentences(self) -> list[str]:
         """Each session that was left out, and why."""

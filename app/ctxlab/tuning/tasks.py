@@ -151,15 +151,16 @@ def profile_of(trace: Trace, recorded: Run | None = None) -> Profile:
         synthetic=session.synthetic,
         floor=trigger_floor(session, recorded),
         setup=setup_of(session),
-        history=_history(session),
+        signature=_signature(session),
     )
 
 
-def _history(session: Session) -> bytes:
+def _signature(session: Session) -> bytes:
     """Times count from the first call, as in a redacted copy. One call is too little to know a copy by."""
     first, *later = calls = session.threads[0].calls
     rows = [(each.usage.prompt, each.usage.output, (each.time or 0) - (first.time or 0)) for each in calls]
-    return np.array(rows, np.float32).tobytes() if later else b""
+    model = ascii(session.models[first.model].name).encode()
+    return model + np.array(rows, np.float32).tobytes() if later else b""
 
 
 def _task(trace: Trace) -> str:

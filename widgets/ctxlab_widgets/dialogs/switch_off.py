@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 from ctxlab.analysis.dead_weight import as_configured, count_kinds, unused_extensions
 from ctxlab.analysis.inventory import Weight, total_cost
 from ctxlab.export.dead_weight import MEANINGS, TITLE, about, figures
-from ctxlab.levers.switch_off import SwitchOff, whole_settings
+from ctxlab.levers.switch_off import SwitchOff, matches, whole_settings
 from ctxlab.session.items import ItemKind
 from ctxlab.session.units import dollars, named, short_count
 from ctxlab_widgets.kit.controls import button, row
@@ -33,6 +33,12 @@ class SwitchOffDialog(Dialog):
     ) -> None:
         super().__init__(parent, "Switch off")
         self._apply, self._weights = apply, [each for each in weights if each.tokens]
+        self._unlisted = [  # names for other sessions, which stay as they are
+            (kind, name)
+            for kind in ItemKind
+            for name in lever.names(kind)
+            if not any(each.kind is kind and matches(kind, name, each.name) for each in self._weights)
+        ]
         self.tree = QTreeWidget(columnCount=4)
         self.tree.setUniformRowHeights(True)
         self.tree.setStyleSheet("QTreeView::item { padding: 3px 0; }")  # or the tick boxes touch
@@ -66,7 +72,7 @@ class SwitchOffDialog(Dialog):
         return [each for each, line in self.rows.items() if line.checkState(0) is Qt.CheckState.Checked]
 
     def confirm(self) -> None:
-        self._apply(whole_settings(map(as_configured, self.ticked())))
+        self._apply(whole_settings([*map(as_configured, self.ticked()), *self._unlisted]))
 
     def _add_group(self, kind: ItemKind, lever: SwitchOff) -> None:
         if not (members := [each for each in self._weights if each.kind is kind]):

@@ -8,6 +8,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from ctxlab.agents.agent import Agent
+from ctxlab.agents.switches import Named
 from ctxlab.levers.policy import for_session, policy_warnings
 from ctxlab.levers.registry import TITLES
 from ctxlab.levers.settings import Unit
@@ -22,6 +23,8 @@ from ctxlab_widgets.kit.plain_text import ElidedLabel, WrappedLabel, tooltip
 from ctxlab_widgets.kit.theme import small_font
 from ctxlab_widgets.panels.setting_editors import Editor, NumberEditor, editor_for
 from ctxlab_widgets.state.replay_state import ReplayState
+
+_STAND_INS = "The file leaves out the servers and skills whose names were redacted."
 
 
 class AgentSettingsPanel(QWidget):
@@ -117,7 +120,16 @@ class AgentSettingsPanel(QWidget):
         keys = dict.fromkeys(key.partition(".")[0] for key in own.on_top)
         titles = [TITLES[key] for key in keys if key != SwitchOff.key]
         lacked = f"General levers act too, and the file lacks them: {', '.join(titles)}." if titles else ""
-        return f"{lacked} {self.agent.unswitchable(own)}".strip()
+        is_unnamed = len(self._switches()) < len(own.switched_off)
+        return f"{lacked} {_STAND_INS if is_unnamed else self.agent.unswitchable(own)}".strip()
+
+    def _switches(self) -> list[Named]:
+        """What is switched off, without the stand-ins for redacted names."""
+        chosen = self._settings.policy().switched_off
+        stand_ins = (
+            {(item.kind, item.name) for item in self._state.session.items if item.stand_in} if chosen else ()
+        )
+        return [each for each in chosen if each not in stand_ins]
 
     def _toggle_advanced(self) -> None:
         self._advanced.setVisible(opening := self._advanced.isHidden())
@@ -137,8 +149,8 @@ class AgentSettingsPanel(QWidget):
 
     def _text(self) -> str:
         settings = self._settings
-        shown = settings.policy()
-        own = self.agent.policy(shown.values, settings.setup).with_settings(settings_for(shown.switched_off))
+        own = self.agent.policy(settings.policy().values, settings.setup)
+        own = own.with_settings(settings_for(self._switches()))
         from ctxlab.tuning.harnesses.registry import HARNESSES
 
         return HARNESSES[self.agent.key].config(own, None, [settings.setup]).text

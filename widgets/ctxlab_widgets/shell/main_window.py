@@ -13,7 +13,7 @@ from ctxlab.lessons.catalogue import is_lesson
 from ctxlab.levers.policy import Policy
 from ctxlab.session.units import shortened
 from ctxlab.storage.examples import MIGRATION
-from ctxlab.storage.home import library_file
+from ctxlab.storage.library.is_filled import is_filled
 from ctxlab.storage.otlp.span_file import is_recording
 from ctxlab.worker.failure import Failure
 from ctxlab.worker.process import WorkerProcess
@@ -116,7 +116,7 @@ class MainWindow(QMainWindow):
 
     def show_library_if_any(self) -> None:
         """Somebody who has stored sessions comes back for those, unless they gave settings to try."""
-        if library_file().exists() and self.state.history.policy == Policy():
+        if is_filled() and self.state.history.policy == Policy():
             self.navigation.go_to(PageId.LIBRARY)
 
     def listen(self) -> None:

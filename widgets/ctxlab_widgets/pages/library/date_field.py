@@ -4,7 +4,7 @@ from datetime import date, datetime
 from typing import cast
 
 from PySide6.QtCore import QDate, Qt, Signal
-from PySide6.QtGui import QIcon, QKeySequence, QTextCharFormat
+from PySide6.QtGui import QFocusEvent, QIcon, QKeySequence, QTextCharFormat
 from PySide6.QtWidgets import QCalendarWidget, QLineEdit, QMenu, QToolButton, QWidgetAction
 
 from ctxlab_resources import RESOURCES
@@ -31,11 +31,11 @@ class DateField(QLineEdit):
         opening.setShortcut(QKeySequence("Alt+Down"))
         opening.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         opening.triggered.connect(self.open_calendar)
-        self.editingFinished.connect(self._take_text)
+        self.editingFinished.connect(self.take_text)
 
     def show_day(self, day: date) -> None:
         """What is being typed stays, unless the day has changed."""
-        if day != self.day:
+        if day != self.day or not self.hasFocus():
             self._show(day)
 
     def open_calendar(self) -> None:
@@ -49,16 +49,21 @@ class DateField(QLineEdit):
         menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
         calendar.setFocus()
 
-    def _take_text(self) -> None:
-        """What is no date stays, marked, so that it can be corrected."""
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        if self.text() != str(self.day):
+            self._show(self.day)  # so that it never shows another day than the one in force
+
+    def take_text(self) -> bool:
+        """Whether it is a date. If not, it stays, marked, so that it can be corrected."""
         try:
             day = datetime.strptime(self.text().strip(), "%Y-%m-%d").date()
         except ValueError:
             day = date.min
-        if _FIRST_YEAR <= day.year <= _LAST_YEAR:
+        if is_valid := _FIRST_YEAR <= day.year <= _LAST_YEAR:
             self._take(day)
-        else:
-            set_style_flag(self, "invalid", True)
+        set_style_flag(self, "invalid", not is_valid)
+        return is_valid
 
     def _take(self, day: date) -> None:
         is_new = day != self.day

@@ -50,7 +50,7 @@ class DidItWorkTab(QScrollArea):
         self.date = DateField("The first day with the new setting")
         self.date.show_day(self.day or date.today())
         self.date.edited.connect(lambda: self.set_day(self.date.day))
-        self.start = button("Compare", lambda: self.set_day(self.date.day))
+        self.start = button("Compare", self._compare)
         self.start.setProperty("primary", True)
         self.verdict, self.notes = WrappedLabel(bold=True), WrappedLabel(tone="muted")
         self.notes.setFont(small_font(self))
@@ -89,6 +89,10 @@ class DidItWorkTab(QScrollArea):
 
     def showEvent(self, event: QShowEvent) -> None:
         self._ask()
+
+    def _compare(self) -> None:
+        if self.date.take_text():
+            self.set_day(self.date.day)
 
     def _lay_out(self) -> None:
         heading = row(PlainLabel("Prediction", bold=True), (self._source, 1), self._unload, self._load)

@@ -196,7 +196,10 @@ class _Curve(QStyledItemDelegate):
 
 
 def _part_column(picked: Picked) -> Column:
-    return Column(picked.heading, "In this bar ↓", lambda e: dollars(picked.part_of(e)), picked.part_of)
+    def text(entry: ListedSession) -> str:
+        return dollars(None if entry.cost is None and not entry.priced_cost else picked.part_of(entry))
+
+    return Column(picked.heading, "In this bar ↓", text, picked.part_of)
 
 
 def _alignment(column: int) -> Qt.AlignmentFlag:
