@@ -7,7 +7,6 @@ from html import escape
 import numpy as np
 import pytest
 from msgspec.structs import replace
-from msgspec.structs import replace
 
 from ctxlab.analysis.comparison import compare
 from ctxlab.export.tuning_page import tuning_page

@@ -91,7 +91,7 @@ def test_the_langchain_config_runs():
     )
     # LangChain's clear_at_least stops a clearing, where ours gates it.
     assert edit.clear_at_least == 0
-    assert "clear.at_least is 20k in the what-if, but 0 with this config." in made.gaps
+    assert "clear.at_least is 20k in the what-if, but the harness would use 0." in made.gaps
 
 
 @pytest.mark.parametrize(
@@ -209,8 +209,8 @@ def test_what_the_target_cannot_express_is_said():
     }
     assert config("anthropic", settings).gaps == [
         "The config cannot express “Cap tool output” as it is set.",
-        "clear.exclude is Read, mcp__* in the what-if, but Read with this config.",
-        "compact.keep_recent is 2 in the what-if, but 0 with this config.",
+        "clear.exclude is Read, mcp__* in the what-if, but the harness would use Read.",
+        "compact.keep_recent is 2 in the what-if, but the harness would use 0.",
         "compact.summary_tokens is an assumption of the what-if, which no config can hold.",
     ]
 

@@ -71,7 +71,7 @@ def test_every_trigger_that_is_searched_can_fire(key, off):
 
 def test_only_sessions_long_enough_to_show_the_trigger_have_a_say_in_it():
     def usual(*sessions):
-        return setups_of(study_of(*sessions).view([RECORD]).profiles)[0].shown
+        return setups_of("claude-code", study_of(*sessions).view([RECORD]).profiles)[0].shown
 
     def compacted():
         script = Script(2000, CLAUDE).user(100).loop(4, 41_000).call().loop(1, 3000).compact(1000).call()
@@ -79,3 +79,23 @@ def test_only_sessions_long_enough_to_show_the_trigger_have_a_say_in_it():
 
     assert usual(uncompacted(115), uncompacted(2), uncompacted(3)) == (("autoCompactEnabled", False),)
     assert usual(uncompacted(115), compacted(), compacted()) == ()
+
+
+@pytest.mark.parametrize("other", ["codex", "gemini-cli", "pi", "messages"])
+def test_the_advice_is_for_the_costliest_agent_and_takes_no_saving_from_the_others(other):
+    others = [replace(uncompacted(10 + each), format=other) for each in range(4)]
+    alone = study_of(uncompacted(115)).recommend(Policy(), Limits())
+
+    mixed = study_of(uncompacted(115), *others).recommend(Policy(), Limits())
+
+    assert (mixed.advice.verdict, mixed.advice.config) == (alone.advice.verdict, alone.advice.config)
+    assert len(mixed.to_dict()["skipped"]) == 4
+    assert mixed.notes[-1].startswith("Skipped 4 sessions: The advice is for Claude Code.")
+
+
+@pytest.mark.parametrize("key", [key for key in AGENTS if key != "claude-code"])
+def test_another_agent_is_not_given_the_settings_that_a_log_shows(key):
+    result = study_of(uncompacted(115)).recommend(Policy(), Limits(), HARNESSES[key])
+
+    assert len(result.view.sessions) == 1
+    assert all(point.values.keys() <= AGENTS[key].settings.keys() for point in result.search.points)

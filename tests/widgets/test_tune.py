@@ -13,6 +13,7 @@ from ctxlab.tuning.grid import value_in
 from ctxlab.tuning.scores import Score
 from ctxlab_widgets.pages.page import PageId
 from ctxlab_widgets.pages.tune.exporting import KINDS, save_result
+from tests.storage.helpers import SAMPLES
 from tests.tuning.given import write_trials
 from tests.widgets.driving import PATIENCE, open_and_wait, settle, type_into
 
@@ -147,3 +148,12 @@ def test_comparing_groups_and_marking_an_outcome(page, qtbot, tmp_path):
     assert figures()["Cost"] == ["", dollars(page.shell.state.opened.recorded.cost)]
     second.marking.actions()[1].trigger()
     assert figures()["Success rate"] == ["75.0%", "0.0%"]
+
+
+def test_sessions_of_several_agents_get_advice_for_one(window, qtbot):
+    others = (SAMPLES / name for name in ("codex--rollout.jsonl", "gemini-cli--document.json"))
+    page = window.navigation.go_to(PageId.TUNE)
+    page.use_sessions([OpenRequest(path) for path in (MIGRATION, *others)])
+    qtbot.waitUntil(lambda: page.tuning.result is not None, timeout=PATIENCE)
+    assert page.tuning.advice.title.startswith("In Claude Code, set")
+    assert (page.tuning.result.view.sessions, len(page.tuning.result.view.skipped)) == ([0], 2)

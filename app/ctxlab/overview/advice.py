@@ -189,7 +189,8 @@ def _config(cohort: Cohort) -> tuple[Config | None, str]:
         return None, f"When the window is above {size}, compact or start a new session before you step away."
     if change.unused and not change.unused.has_config:
         return None, f"{change.unused.action}."
-    harness, agent, setups = HARNESSES[cohort.harness], AGENTS.get(cohort.harness), setups_of(cohort.profiles)
+    harness, agent = HARNESSES[cohort.harness], AGENTS.get(cohort.harness)
+    setups = setups_of(cohort.harness, cohort.profiles)
     window = max(profile.window or 0 for profile in cohort.profiles) or None
 
     def written(changes: list[Change]) -> HarnessConfig:

@@ -91,7 +91,7 @@ def changes_for(key: str, profiles: Collection[Profile]) -> list[Change]:
     """Every change worth trying on these sessions of one harness."""
     habits = [Change(Kind.BREAKS, trigger=size) for size in _BREAK_SIZES]
     if agent := AGENTS.get(key):
-        return [*_agents_changes(agent, setups_of(profiles)), *habits]
+        return [*_agents_changes(agent, setups_of(key, profiles)), *habits]
     return [*(_offered_changes(HARNESSES[key], profiles) if key in HARNESSES else ()), *habits]
 
 

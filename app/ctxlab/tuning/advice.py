@@ -132,7 +132,9 @@ class Adviser:
         if fixed := [key for key in varied if key not in harness.sets]:
             return None, [f"{harness.title} cannot set {', '.join(fixed)}."]
         try:
-            return harness.config(search.points[point], self._view.window, setups_of(profiles)), []
+            return harness.config(
+                search.points[point], self._view.window, setups_of(harness.key, profiles)
+            ), []
         except InputError as refusal:
             return None, [str(refusal)]
 

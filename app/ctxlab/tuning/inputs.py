@@ -56,6 +56,7 @@ class Profile:
     synthetic: bool
     floor: int  # the lowest compaction trigger worth advising
     setup: Setup  # of the agent that recorded it
+    cost: float = 0  # as recorded; 0 if unpriced
     # The model, sizes and times of the main agent's calls. A copy's is the start of its holder's.
     signature: bytes = b""
 

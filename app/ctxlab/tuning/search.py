@@ -39,7 +39,7 @@ class SearchSpace:
             harness = replace(
                 harness, offers=tuple(each for each in harness.offers if not each.turns_cache_on)
             )
-        grids = harness.grids(given, models, next(iter(setups_of(profiles)), None))
+        grids = harness.grids(given, models, next(iter(setups_of(harness.key, profiles)), None))
         if grids and isinstance(first := grids[0], AgentGrid):
             # With nothing changed, so that no setting is credited with what the rest of the file does.
             grids.insert(0, AgentGrid(first.base, (), dict))
@@ -92,19 +92,21 @@ def sets_levers(policy: Policy) -> bool:
     return general != circumstances(general)
 
 
-def setups_of(profiles: Collection[Profile]) -> list[Setup]:
-    """The sessions' setups. The first has the settings that most ran under, and then the largest window.
+def setups_of(harness: str, profiles: Collection[Profile]) -> list[Setup]:
+    """The setups of a harness's sessions. The first has the usual settings, and then the largest window.
 
-    A session that is too short to show its trigger counts for every trigger that it may have had.
+    A session that is too short to show its trigger counts for every trigger that it may have had. Without
+    any session of its own, it gets the others' models, since their settings mean nothing to it.
     """
-    own = [profile for profile in profiles if profile.setup.own]
+    own = [profile for profile in profiles if profile.setup.own and profile.format == harness]
     counts = Counter(profile.setup.shown for profile in own)
-    for format, shown in {(profile.format, profile.setup.shown) for profile in own}:
-        agent, values = AGENTS[format], dict(shown)
-        counts[shown] += sum(agent.hides_trigger(values, each.setup) for each in own if each.format == format)
+    for shown in counts:
+        counts[shown] += sum(AGENTS[harness].hides_trigger(dict(shown), each.setup) for each in own)
 
     def rank(profile: Profile) -> tuple[int, ...]:
-        setup = profile.setup
-        return setup.own, counts[setup.shown], setup.window or 0, profile.calls
+        return counts[profile.setup.shown], profile.setup.window or 0, profile.calls
 
-    return list(dict.fromkeys(profile.setup for profile in sorted(profiles, key=rank, reverse=True)))
+    setups = (profile.setup for profile in sorted(own or profiles, key=rank, reverse=True))
+    return list(
+        dict.fromkeys(each if own else Setup(each.model, each.window, each.provider) for each in setups)
+    )

@@ -21,7 +21,7 @@ from ctxlab.tuning.choice import Limits, Preference
 from ctxlab.tuning.discovery import discover
 from ctxlab.tuning.grid import Settings, format_settings, whole_settings
 from ctxlab.tuning.harnesses.harness import Harness
-from ctxlab.tuning.harnesses.registry import usual_harness
+from ctxlab.tuning.harnesses.registry import on_other_harnesses, usual_harness
 from ctxlab.tuning.inputs import SweepInput, name_some, named
 from ctxlab.tuning.metrics import HIT_RATE, RECALL
 from ctxlab.tuning.race import MissingScore, Race, is_worth_racing
@@ -110,10 +110,11 @@ class Study:
             if isinstance(trace := Trace(source) if isinstance(source, Session) else source, Trace):
                 inputs.append(SweepInput(f"Trace {number}", trace.session, text=trace.text))
         self.table = ScoreTable(inputs)
+        self._left_out: dict[int, str] = {}  # of a recommendation
 
     def view(self, policies: Sequence[Policy], keep_unpriced: bool = False) -> ScoreView:
-        self._do(self.table.missing(policies))
-        view = self.table.view(policies, keep_unpriced)
+        self._do(self.table.missing(policies, set(range(len(self.table.inputs))) - self._left_out.keys()))
+        view = self.table.view(policies, keep_unpriced, self._left_out)
         if not view.sessions:
             first = view.skipped[0][1] if view.skipped else "Name at least one trace."
             count = len(view.skipped)
@@ -130,7 +131,8 @@ class Study:
         """Search all that a harness offers. By default it is the one that most sessions ran on."""
         profiles = self.view([RECORD], keep_unpriced=True).profiles
         harness = harness or usual_harness(profiles)
-        search = SearchSpace.of_harness(harness, policy, profiles)
+        self._left_out = on_other_harnesses(harness, self.table.profiles)
+        search = SearchSpace.of_harness(harness, policy, self.view([RECORD], keep_unpriced=True).profiles)
         if is_worth_racing(present := self.view([RECORD, policy]), limits, preference):
             with suppress(MissingScore):  # the whole search says which sessions it must leave out
                 finalists, advice = Race(search, present, harness, self._scores).run()

@@ -1,6 +1,6 @@
 """Scores by policy and session. The table fills in as results arrive, and never replays a pair twice."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ import numpy as np
 from ctxlab.analysis.attention.recall import RecallOptions
 from ctxlab.levers.policy import Policy
 from ctxlab.session.arrays import Floats
-from ctxlab.session.units import dollars, known, shortened
+from ctxlab.session.units import counted, dollars, known, shortened
 from ctxlab.tuning.equivalent_policies import in_rising_order
 from ctxlab.tuning.inputs import Profile, SweepInput, name_some, titled
 from ctxlab.tuning.scheduler import Batch, Scheduler, Work
@@ -20,6 +20,7 @@ from ctxlab.tuning.scores import Score
 from ctxlab.tuning.tasks import Prepared
 
 RECORD = Policy()
+_MOST_SKIPPED = 3
 _MOST_KEPT_BYTES = 100_000_000  # of opened sessions, which take about a twentieth of their logs' size
 _DOUBTS = {
     "estimated": "Sizes are estimated, for lack of usage, in {}.",
@@ -70,8 +71,15 @@ class ScoreView:
         return {-at for (start, _, at), (longer, _, _) in pairwise(ordered) if longer.startswith(start)}
 
     def skipped_sentences(self) -> list[str]:
-        """Each session that was left out, and why."""
-        return [f"Skipped {self.skipped_titles.get(name, name)}: {reason}" for name, reason in self.skipped]
+        """Each session that was left out, and why. Many with one reason are only counted."""
+        by_reason: defaultdict[str, list[str]] = defaultdict(list)
+        for name, reason in self.skipped:
+            by_reason[reason].append(self.skipped_titles.get(name, name))
+        return [
+            f"Skipped {which}: {reason}"
+            for reason, titles in by_reason.items()
+            for which in (titles if len(titles) <= _MOST_SKIPPED else [counted(len(titles), "session")])
+        ]
 
     def doubts(self, simulated: bool = True) -> list[str]:
         """What limits the figures, with the sessions that it applies to, the dearest first."""
@@ -147,14 +155,16 @@ class ScoreTable:
                     self._scores[policy] = self._blank()
                 self._scores[policy][batch.session] = row
 
-    def view(self, policies: Sequence[Policy], keep_unpriced: bool = False) -> ScoreView:
+    def view(
+        self, policies: Sequence[Policy], keep_unpriced: bool = False, left_out: Mapping[int, str] = {}
+    ) -> ScoreView:
         """Over the sessions that are finished, or else over the one that is furthest on.
 
-        Unpriced sessions are skipped, unless there are no others.
+        Unpriced sessions are skipped, unless there are no others. So are those `left_out`, for those reasons.
         """
-        scores = self.scores(policies)
+        scores, problems = self.scores(policies), {**left_out, **self.problems}
         replayed = ~np.isnan(scores[..., Score.PEAK])
-        replayed[:, list(self.problems)] = False
+        replayed[:, list(problems)] = False
         finished = replayed.all(axis=0)
         costless = np.isnan(scores[..., Score.COST]) & replayed
         # A policy that names a model prices a session whose record has no price.
@@ -165,7 +175,7 @@ class ScoreTable:
         sessions = np.flatnonzero(finished & ~unpriced).tolist()
         if not sessions and replayed.any():
             sessions = [int(replayed.sum(axis=0).argmax())]
-        reasons = self.problems | {
+        reasons = problems | {
             session: self.profiles[session].unpriced or "The what-if's model has no price."
             for session in np.flatnonzero(unpriced).tolist()
         }
@@ -175,7 +185,7 @@ class ScoreTable:
             [self.profiles[session] for session in sessions],
             scores[:, sessions],
             [(self.inputs[session].name, reasons[session]) for session in sorted(reasons)],
-            int(finished.sum()) + len(self.problems) == len(self.inputs),
+            int(finished.sum()) + len(problems) == len(self.inputs),
             {
                 self.inputs[session].name: titled(self.inputs[session].name, self.profiles[session])
                 for session in reasons.keys() & self.profiles.keys()

@@ -151,6 +151,7 @@ def profile_of(trace: Trace, recorded: Run | None = None) -> Profile:
         synthetic=session.synthetic,
         floor=trigger_floor(session, recorded),
         setup=setup_of(session),
+        cost=recorded.cost or 0,
         signature=_signature(session),
     )
 

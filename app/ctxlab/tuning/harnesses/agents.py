@@ -143,7 +143,7 @@ class AgentHarness(Harness):
         for tool in [*named, *(["read"] if wanted.tokens and "read" not in map(str.lower, named) else [])]:
             ours, theirs = (_limit_in_characters(cap, tool) for cap in (wanted, real))
             if ours != theirs and abs(ours - theirs) > CHARS_PER_TOKEN:
-                which = tool if tool in named else "reading files"
+                which = "other tools" if tool == "*" else tool if tool in named else "reading files"
                 yield f"{self.title} has no setting that gives {which} the limit that the what-if has."
 
     def _notes(self, wanted: Policy, does: AgentPolicy) -> Iterator[str]:

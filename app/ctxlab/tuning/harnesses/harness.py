@@ -139,7 +139,7 @@ def differences(lever: Lever, real: Lever, names: Iterable[str]) -> Iterator[str
         declared = lever.settings()[name]
         ours, theirs = (declared.to_text(getattr(each, name)) or "none" for each in (lever, real))
         if ours != theirs and name not in _ASSUMPTIONS:
-            yield f"{lever.key}.{name} is {ours} in the what-if, but {theirs} with this config."
+            yield f"{lever.key}.{name} is {ours} in the what-if, but the harness would use {theirs}."
         elif ours != theirs and getattr(lever, name) != declared.default:
             yield f"{lever.key}.{name} is an assumption of the what-if, which no config can hold."
 

@@ -1,7 +1,6 @@
 """Every harness, and the one that a trace came from."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from ctxlab.providers.models import claude_version, gpt_version
 from ctxlab.session.errors import InputError
@@ -50,6 +49,24 @@ def own_harness(session: Session) -> Harness:
 
 
 def usual_harness(profiles: Iterable[Profile]) -> Harness:
-    """The harness that most of the sessions ran on."""
-    counts = Counter(harness_of(profile.format, profile.model) for profile in profiles)
-    return max(HARNESSES.values(), key=counts.__getitem__)
+    """The harness that most of the money was spent on, or else that most sessions ran on."""
+    costs: dict[Harness, list[float]] = {harness: [] for harness in HARNESSES.values()}
+    for profile in profiles:
+        costs[harness_of(profile.format, profile.model)].append(profile.cost)
+    return max(costs, key=lambda harness: (sum(costs[harness]), len(costs[harness])))
+
+
+def on_other_harnesses(harness: Harness, profiles: Mapping[int, Profile]) -> dict[int, str]:
+    """The sessions that a harness's settings would not reach, each with a sentence that says so.
+
+    If none ran on it, the question is what they would all cost there.
+    """
+    if any(each.format == harness.key for each in profiles.values()):
+        others = [session for session, each in profiles.items() if each.format != harness.key]
+    elif any(harness_of(each.format, each.model) is harness for each in profiles.values()):
+        others = [session for session, each in profiles.items() if each.format in HARNESSES]
+    else:
+        others = []
+    return dict.fromkeys(
+        others, f"The advice is for {harness.title}. Tune other agents' sessions on their own."
+    )

@@ -15,7 +15,13 @@ from ctxlab.tuning.advice import Advice
 from ctxlab.tuning.choice import Limits, Preference
 from ctxlab.tuning.grid import Axis, Grid
 from ctxlab.tuning.harnesses.harness import Harness
-from ctxlab.tuning.harnesses.registry import HARNESSES, main_model, own_harness, usual_harness
+from ctxlab.tuning.harnesses.registry import (
+    HARNESSES,
+    main_model,
+    on_other_harnesses,
+    own_harness,
+    usual_harness,
+)
 from ctxlab.tuning.inputs import Profile, SweepInput
 from ctxlab.tuning.landscape import Landscape, PolicyPoint, places, preset_policies
 from ctxlab.tuning.scores import Score, summed
@@ -94,7 +100,7 @@ class Tuning(QObject):
     @property
     def setups(self) -> list[Setup]:
         """Those of the sessions that have been opened, the usual one first."""
-        return setups_of(self.sessions.table.profiles.values())
+        return setups_of(self.harness.key, self.sessions.table.profiles.values())
 
     @property
     def recommending(self) -> bool:
@@ -185,17 +191,23 @@ class Tuning(QObject):
         if not (self.recommending and profiles):
             self._search = self._searched_for = None
         elif self._searched_for != (asked := (self.harness, base)):
-            self._search, self._searched_for = SearchSpace.of_harness(*asked, profiles), asked
+            own = self._reached([RECORD], keep_unpriced=True).profiles
+            self._search, self._searched_for = SearchSpace.of_harness(*asked, own), asked
         searches = filter(None, (self._sweep, self._search))
         self.sessions.need([*wanted, *(policy for search in searches for policy in search.policies)])
         self._read()
+
+    def _reached(self, policies: list[Policy], keep_unpriced: bool = False) -> ScoreView:
+        """The scores of the sessions that the harness's settings would reach."""
+        table = self.sessions.table
+        return table.view(policies, keep_unpriced, on_other_harnesses(self.harness, table.profiles))
 
     def _sweep_base(self, profiles: list[Profile]) -> Policy:
         """The replay's settings. With no lever on, sessions of one known agent behave as that agent does."""
         agent = AGENTS.get(self.harness.key)
         if levers_of(self.policy) or agent is None or {profile.format for profile in profiles} != {agent.key}:
             return self.policy
-        setup = setups_of(profiles)[0]
+        setup = setups_of(agent.key, profiles)[0]
         return agent.policy(agent.changed(agent.present(setup), setup), setup)
 
     def _follow(self) -> None:
@@ -227,7 +239,9 @@ class Tuning(QObject):
         self.landscape = Landscape.of(table, self._sweep) if self._sweep else None
         self.advice, self.result, self.searched = None, None, []
         self.advised = self._search if self.recommending else self._sweep
-        view = table.view(self._search.policies) if self._search else self.landscape and self.landscape.view
+        view = (
+            self._reached(self._search.policies) if self._search else self.landscape and self.landscape.view
+        )
         if self.advised and view and view.complete and view.sessions:
             self.advice = self._advice_for(self.advised, view)
             if self.advice:
