@@ -143,7 +143,7 @@ def test_an_actions_sessions_show_what_each_saves(page):
     assert table.model().index(0, part).data() == dollars(page.model.actions.actions[0].saves)
     assert not table.isColumnHidden(part)
     page.sessions.drop_pick()
-    assert table.isColumnHidden(part) and [each.project for each in table.entries] == ["shop", "site"]
+    assert table.isColumnHidden(part) and [each.project for each in table.entries] == ["site", "shop"]
     page.dead_weight.rows.line(0).chosen()
     assert "It is in sessions of shop." in page.dead_weight.how.toPlainText()
 

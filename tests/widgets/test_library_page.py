@@ -3,13 +3,13 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from ctxlab.storage.home import library_file
-from ctxlab.storage.importing import import_paths
+from ctxlab.storage.importing import import_paths, imported_paths
 from ctxlab.storage.library.database import opened
 from ctxlab.storage.library.listing import list_sessions
 from ctxlab_widgets.pages.library.dialogs import DeleteDialog, FindSessionsDialog
 from ctxlab_widgets.pages.page import PageId
 from tests.storage.helpers import ask, chat, fill_home
-from tests.widgets.driving import LEFT, PATIENCE, settle
+from tests.widgets.driving import LEFT, PATIENCE, settle, type_into
 
 
 def titles(page):
@@ -59,8 +59,24 @@ def test_a_cancelled_import_carries_on_later(window, qtbot, tmp_path):
     wait(qtbot, lambda: page.importer.bar.value() > 120)
     page.importer.cancel()
     assert "Cancelled" in page.importer.status.text() and list_sessions()
-    page.importer.start([tmp_path])
+    assert imported_paths() == [tmp_path]  # so that it also carries on after a restart
+    page.importer.start(None)
     wait(qtbot, lambda: not page.importer.busy and len(page.sessions.table.entries) == 120)
+
+
+def test_a_refresh_carries_on_an_import_that_was_cancelled_at_once(window, qtbot, tmp_path):
+    page = window.navigation.go_to(PageId.LIBRARY)
+    page.importer.start([chat("One").write(tmp_path / "a.jsonl")])
+    page.importer.cancel()
+    page.importer.start(None)
+    wait(qtbot, lambda: page.importer.status.text() == "1 session added.")
+
+
+def test_enter_leads_from_the_filter_to_its_session(page, window, qtbot):
+    type_into(page.sessions.filter, "docs")
+    assert page.sessions.table.hasFocus()
+    QTest.keyClick(page.sessions.table, Qt.Key.Key_Return)
+    assert window.opener.last_asked.name == "2c2c2c2c.jsonl"
 
 
 def test_queued_imports_are_summed_up_together(window, qtbot, tmp_path):

@@ -8,6 +8,7 @@ from ctxlab.levers.policy import Policy
 from ctxlab.storage.annotations import Annotations
 from ctxlab.storage.shared_file import shared_bytes
 from ctxlab_widgets.dialogs.switch_off import SwitchOffDialog
+from ctxlab_widgets.tracks.thresholds import thresholds
 from tests.loaded_log import loaded_log
 from tests.storage.helpers import chat
 from tests.widgets.driving import open_and_wait, settle
@@ -68,3 +69,18 @@ def test_stand_ins_for_redacted_names_go_into_no_file(window, qtbot, levers, tmp
     choose(qtbot, levers, "tick_unused")
     assert window.state.figures[0].better and "names were redacted" in levers.agent_panel.others.text()
     assert "mcp-server" not in copied(levers.agent_panel) and "skill-" not in copied(levers.agent_panel)
+
+
+@pytest.mark.parametrize("trigger", [None, 120_000])
+def test_the_agents_settings_stay_its_own_with_a_switch_off_and_when_they_are_saved(
+    window, qtbot, levers, trigger
+):
+    history = window.state.history
+    window.state.agent_settings.change({"autoCompactWindow": trigger})
+    choose(qtbot, levers, "tick_unused")
+    text = copied(levers.agent_panel)
+    for policy in (history.policy, Policy(history.policy.to_dict())):  # as the library gives it back
+        history.replace(policy)
+        [line] = thresholds(history, 200_000, True)
+        assert line.moved_to(100_000)["autoCompactWindow"] == 133_000
+        assert levers.agent_panel.isVisible() and copied(levers.agent_panel) == text

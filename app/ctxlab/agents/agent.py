@@ -58,7 +58,9 @@ class Agent(Description):
             ):
                 values[self.trigger_key] = usual[self.trigger_key]
                 break
-        own = self.policy(self.changed(values, setup), setup)
+        own = self.policy(self.changed(values, setup), setup).with_settings(
+            settings_for(switched_off_by(policy))
+        )
         return own if levers_of(own) == levers_of(policy) else None
 
 
@@ -90,6 +92,12 @@ class AgentPolicy(Policy):
     def switched_off(self) -> list[Named]:
         """What its file switches off, and what is switched off on top."""
         return list(dict.fromkeys([*self.file.switched_off, *switched_off_by(self)]))
+
+    @property
+    def other_levers(self) -> list[str]:
+        """The keys of the general levers on top. Switching off counts as one of the agent's own settings."""
+        keys = dict.fromkeys(key.partition(".")[0] for key in self.on_top)
+        return [key for key in keys if key != SwitchOff.key]
 
     @property
     def beyond_file(self) -> list[str]:

@@ -110,11 +110,13 @@ class _Importer:
         # Every fingerprint is taken now, before any folder is searched for a session's other files.
         tasks = [self.task(file, 1) for file in files]
         self._total = len(tasks)
+        self._remember(
+            paths, [file.path for file in files]
+        )  # first, so that a refresh finishes what is cut short
         self._take_files([task for task in tasks if not task.file.is_part])
         # Parts go last, when it is known whether their parents have brought them in.
         parts = sorted((task for task in tasks if task.file.is_part), key=lambda task: task.file.path)
         self._take_files(self._unknown(parts))
-        self._remember(paths, [file.path for file in files])
 
     def examine_all(self, files: list[TraceFile]) -> Iterator[TraceFile | None]:
         """Each file with its project and companions filled in, or None if it is no trace."""

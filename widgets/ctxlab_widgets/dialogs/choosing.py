@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from PySide6.QtCore import QDir
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from ctxlab.session.errors import InputError
@@ -46,6 +47,8 @@ def choose_destination(parent: QWidget, title: str, stem: str, kinds: dict[str, 
 def _dialog(parent: QWidget, title: str, mode: QFileDialog.FileMode, kinds: str = "") -> QFileDialog:
     dialog = QFileDialog(parent, title, Preferences().text(_folder_key(mode)), kinds)
     dialog.setFileMode(mode)
+    if mode is not _MODE.AnyFile:  # agents keep their logs and settings in hidden folders
+        dialog.setFilter(dialog.filter() | QDir.Filter.Hidden)
     return dialog
 
 

@@ -23,7 +23,7 @@ _COLUMNS = 3
 class ShortcutsDialog(Dialog):
     """A table of the keyboard shortcuts."""
 
-    def __init__(self, menus: QMenuBar) -> None:
+    def __init__(self, menus: QMenuBar, has_tracks: bool = True) -> None:
         super().__init__(menus.window(), "Keyboard shortcuts")
         groups = [
             _group(menu)
@@ -31,9 +31,8 @@ class ShortcutsDialog(Dialog):
             if action.isVisible() and isinstance(menu := action.menu(), QMenu)
         ]
         grids = [QGridLayout() for _ in range(_COLUMNS)]
-        for group in sorted(
-            [*(group for group in groups if len(group) > 1), list(_MOUSE)], key=len, reverse=True
-        ):
+        groups += [list(_MOUSE)] if has_tracks else []
+        for group in sorted((group for group in groups if len(group) > 1), key=len, reverse=True):
             grid = min(grids, key=QGridLayout.rowCount)
             for index, (what, keys) in enumerate([*group, ("", "")]):
                 line = grid.rowCount()

@@ -12,7 +12,7 @@ from ctxlab.agents.switches import Named
 from ctxlab.levers.policy import for_session, policy_warnings
 from ctxlab.levers.registry import TITLES
 from ctxlab.levers.settings import Unit
-from ctxlab.levers.switch_off import SwitchOff, settings_for
+from ctxlab.levers.switch_off import settings_for
 from ctxlab.session.errors import InputError
 from ctxlab.session.units import short_count
 from ctxlab.storage.policies import read_config
@@ -117,8 +117,7 @@ class AgentSettingsPanel(QWidget):
     def _other_levers(self) -> str:
         if (own := self._settings.own) is None:
             return "The figures are for the general levers that are on. A change here turns those off."
-        keys = dict.fromkeys(key.partition(".")[0] for key in own.on_top)
-        titles = [TITLES[key] for key in keys if key != SwitchOff.key]
+        titles = [TITLES[key] for key in own.other_levers]
         lacked = f"General levers act too, and the file lacks them: {', '.join(titles)}." if titles else ""
         is_unnamed = len(self._switches()) < len(own.switched_off)
         return f"{lacked} {_STAND_INS if is_unnamed else self.agent.unswitchable(own)}".strip()

@@ -42,7 +42,7 @@ class SelectionPanel(LazyPanel):
             "Figures of the selection", "", {"Recorded": "88 · $88.88", "What-if": "88 · $88.88"}
         )
         self.blocks = Rows(
-            "Costliest blocks of the selection", "Costliest blocks", {"Tokens": "888k", "Cost": "$88.88"}
+            "Costliest blocks of the selection", "Costliest blocks", {"Tokens": "888k", "Cost": "<$0.0001"}
         )
         self.note = PlainLabel(tone="muted", wrap=True)
         self.note.setFont(small_font(self))

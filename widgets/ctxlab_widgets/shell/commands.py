@@ -79,7 +79,7 @@ class Commands:
         self._add(
             help_menu,
             "Keyboard shortcuts",
-            lambda: ShortcutsDialog(window.navigation.menus).open(),
+            lambda: ShortcutsDialog(window.navigation.menus, target.replay.isVisible()).open(),
             "?",
             "F1",
             always=True,

@@ -65,7 +65,7 @@ def thresholds(history: PolicyHistory, window: int | None, offer_idle: bool) -> 
     While an agent's own settings are all that is on, the only line is its trigger.
     """
     own = history.agent_policy
-    if own and not own.on_top and _stands_for(history.policy, own):
+    if own and not own.other_levers and _stands_for(history.policy, own):
         trigger = own.agent.trigger(own.values, own.setup)
         lever = history.lever("compact")
         return [Threshold(lever, "trigger", trigger, window, own)] if trigger else []

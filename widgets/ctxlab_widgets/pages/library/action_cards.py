@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFrame, QProgressBar
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _CARDS = 3
 _COPY = "Copy config"
+_COPIED_MS = 1500
 _LINES_IN_HINT = 20
 _LINES_KEPT = 8  # of room while the actions are worked out, so that the charts stay nearly still
 
@@ -71,6 +72,7 @@ class ActionCard(QFrame):
         if self._action and self._action.config:
             QGuiApplication.clipboard().setText(self._action.config.text)
             self.copy.setText("Copied")
+            QTimer.singleShot(_COPIED_MS, self, lambda: self.copy.setText(_COPY))
 
     def _pick(self) -> None:
         if self._action:

@@ -36,6 +36,7 @@ class ImportBar(QFrame):
         self._runner.failed.connect(self._fail)
         self.library_is_empty = True
         self._waiting: list[list[Path] | None] = []
+        self._unfinished: list[Path] = []  # of a cancelled import, which a refresh carries on
         self.summary = ImportSummary()  # of every import since the bar was last idle
         self.status = ElidedLabel()
         self.status.setContentsMargins(6, 0, 0, 0)
@@ -57,7 +58,10 @@ class ImportBar(QFrame):
         return bool(self._runner.jobs)
 
     def start(self, paths: list[Path] | None) -> None:
-        """Import after any import that is running. None looks through what was imported before."""
+        """Import after any import that is running. None carries on a cancelled one, or else refreshes."""
+        if paths is None and self._unfinished and not self.busy:
+            paths = self._unfinished
+        self._unfinished = list(dict.fromkeys([*self._unfinished, *(paths or ())]))
         self._waiting.append(paths)
         if not self.busy:
             self.summary = ImportSummary()
@@ -72,7 +76,7 @@ class ImportBar(QFrame):
 
     def cancel(self) -> None:
         if self.busy:
-            self._end("Cancelled. The sessions imported so far are kept.", "")
+            self._end("Cancelled. Any sessions imported so far are kept, and Refresh carries on.", "")
 
     def shut_down(self) -> None:
         """End any import, and wait until its process has gone."""
@@ -101,6 +105,7 @@ class ImportBar(QFrame):
         if self._waiting:
             self._import_next()
         else:
+            self._unfinished = []
             self._end(self.summary.sentence, "warning" if self.summary.failures else "")
 
     def _fail(self, failure: Failure) -> None:

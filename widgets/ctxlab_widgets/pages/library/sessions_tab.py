@@ -51,7 +51,8 @@ class SessionsTab(QWidget):
         self.pick.setProperty("primary", True)
         self.pick.hide()
         self.table, self.totals = SessionTable(), ElidedLabel(tone="muted")
-        self.table.activated.connect(self.open_selected)
+        self.table.activated.connect(lambda at: shell.opener.open(self.table.entries[at.row()].open_request))
+        self.filter.returnPressed.connect(self._go_to_table)
         self.table.selectionModel().selectionChanged.connect(self._show_selection)
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.table.customContextMenuRequested.connect(self._pop_up)
@@ -202,6 +203,12 @@ class SessionsTab(QWidget):
         if totals.sessions and (self._is_dated or self._picked is not None):
             sentence += " · each session counts whole"
         self.totals.setText(f"Selected: {sentence}" if of_selection else sentence)
+
+    def _go_to_table(self) -> None:
+        self._typing.stop()
+        self._narrow()
+        self.table.setFocus()
+        self.table.selectRow(0)
 
     def _go_to_matches(self) -> None:
         self.matches.setFocus()

@@ -115,7 +115,8 @@ class SessionTable(QTableView):
             header.resizeSection(number, self.fontMetrics().horizontalAdvance(column.sample) + 20)
         header.moveSection(_PART, _COST)
         self.hideColumn(_PART)
-        header.setSortIndicator(_DATE, Qt.SortOrder.DescendingOrder)
+        self._own_order = _DATE, Qt.SortOrder.DescendingOrder  # to return to after a pick
+        header.setSortIndicator(*self._own_order)
         header.sortIndicatorChanged.connect(lambda: self.show_entries(self.entries))
 
     @property
@@ -144,8 +145,11 @@ class SessionTable(QTableView):
         self.setColumnHidden(_PART, picked is None)
         if picked:
             self._model.columns[_PART] = _part_column(picked)
-        if picked or header.sortIndicatorSection() == _PART:
-            header.setSortIndicator(_PART if picked else _COST, Qt.SortOrder.DescendingOrder)
+            if header.sortIndicatorSection() != _PART:
+                self._own_order = header.sortIndicatorSection(), header.sortIndicatorOrder()
+            header.setSortIndicator(_PART, Qt.SortOrder.DescendingOrder)
+        elif header.sortIndicatorSection() == _PART:
+            header.setSortIndicator(*self._own_order)
 
     def show_entries(self, entries: list[ListedSession]) -> None:
         """The selection and the scrolling stay."""
