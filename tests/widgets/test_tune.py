@@ -157,3 +157,4 @@ def test_sessions_of_several_agents_get_advice_for_one(window, qtbot):
     qtbot.waitUntil(lambda: page.tuning.result is not None, timeout=PATIENCE)
     assert page.tuning.advice.title.startswith("In Claude Code, set")
     assert (page.tuning.result.view.sessions, len(page.tuning.result.view.skipped)) == ([0], 2)
+    assert page.tuning.doubts[0].startswith("The advice leaves out 2 sessions of other agents")

@@ -10,6 +10,7 @@ from ctxlab.agents.setup import Setup
 from ctxlab.levers.policy import Policy, for_session, levers_of
 from ctxlab.session.assumptions import OpenRequest
 from ctxlab.session.errors import InputError
+from ctxlab.session.units import counted
 from ctxlab.tuning.ablation import ablation_policies
 from ctxlab.tuning.advice import Advice
 from ctxlab.tuning.choice import Limits, Preference
@@ -110,7 +111,15 @@ class Tuning(QObject):
     @property
     def doubts(self) -> list[str]:
         """The warnings on the advice and on the sessions."""
-        return [*(self.advice.warnings if self.advice else ()), *self.sessions.notes, *self.current.doubts()]
+        doubts = [
+            *(self.advice.warnings if self.advice else ()),
+            *self.sessions.notes,
+            *self.current.doubts(),
+        ]
+        if self._search and (others := on_other_harnesses(self.harness, self.sessions.table.profiles)):
+            count = counted(len(others), "session")
+            doubts.insert(0, f"The advice leaves out {count} of other agents, which the sweep includes.")
+        return doubts
 
     @property
     def advised_policy(self) -> Policy | None:
