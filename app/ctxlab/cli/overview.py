@@ -167,11 +167,11 @@ def _totals(
     return OverviewReport(Spend(ledgers, days), by, None, unread, usage_only=bool(paths))
 
 
+@collector_stopped()
 def _logged_usage(paths: Sequence[Path], workers: "FileWorkers") -> tuple[list["Ledger"], "Unread"]:
-    with collector_stopped():
-        from ctxlab.overview.usage import usage_ledgers
-        from ctxlab.storage.billing import billed_sessions
-        from ctxlab.storage.unread import Unread
+    from ctxlab.overview.usage import usage_ledgers
+    from ctxlab.storage.billing import billed_sessions
+    from ctxlab.storage.unread import Unread
 
     unread = Unread()
     return usage_ledgers(billed_sessions(paths, unread, workers)), unread

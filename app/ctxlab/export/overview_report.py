@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ctxlab.overview.spend import By, Group, Spend
-from ctxlab.overview.summary import Overview, folded, usual_period
+from ctxlab.overview.summary import Overview, folded, notes_on, usual_period
 from ctxlab.storage.unread import Unread
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class OverviewReport:
         """What limits the figures."""
         unread = [f"Not counted: {line}" for line in self.unread.lines]
         caveats = self.actions.caveats if self.actions else [_USAGE_ONLY] * self.usage_only
-        return [*self.overview.notes, *caveats, *unread]
+        return [*notes_on(self.spend), *caveats, *unread]
 
     def divisions(self) -> Iterator[Division]:
         """The grouping that the user chose in full, and then the dearest parts of the others."""
@@ -75,16 +75,16 @@ class OverviewReport:
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        overview = self.overview
+        spend = self.spend
         groups = [
             {name: getattr(group, name) for name in ("key", "cost", "calls", "unpriced_calls")}
-            for group in self.spend.groups(self.by or By.DAY)
+            for group in spend.groups(self.by or By.DAY)
         ]
-        totals = {"cost": overview.cost, "calls": overview.calls, "unpriced_calls": overview.unpriced_calls}
+        totals = {"cost": spend.cost, "calls": len(spend.calls), "unpriced_calls": spend.unpriced_calls}
         if self.actions is None:
             return totals | {"groups": groups}
         return totals | {
             "groups": groups,
             "actions": [action.to_dict() for action in self.actions.actions],
-            "inventory": [item.to_dict() for item in overview.inventory],
+            "inventory": [item.to_dict() for item in spend.inventory],
         }

@@ -81,7 +81,7 @@ class Overview:
             spend.unpriced_calls,
             spend.inventory,
             spend.unrecorded,
-            list(_notes(spend)),
+            list(notes_on(spend)),
             spend.is_synthetic,
             spend.synthetic_left_out,
         )
@@ -161,7 +161,9 @@ def _every_period(period: By, starts: list[date]) -> list[date]:
     return every if len(every) <= _MOST_BARS else starts
 
 
-def _notes(spend: Spend) -> Iterator[str]:
+def notes_on(spend: Spend) -> Iterator[str]:
+    """What limits the total."""
+
     def having(fact: str) -> int:
         return sum(getattr(ledger.facts, fact) for ledger in spend.sessions)
 
