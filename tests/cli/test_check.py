@@ -1,4 +1,5 @@
 import json
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 
@@ -138,4 +139,44 @@ def test_a_session_that_opens_through_its_folder_is_named_by_its_file(check, tmp
     child = {"id": "child", "source": {"subagent": {"thread_spawn": {"parent_thread_id": "absent"}}}}
     (folder / "c.jsonl").write_text(json.dumps({"type": "session_meta", "payload": child}), "utf-8")
     failed = sorted(line.split(":")[0] for line in check(folder, "--max-peak", 1).out.splitlines()[:-1])
-    assert failed == ["FAILED logs/a.jsonl", "FAILED logs/b.jsonl"]
+    assert failed == ["FAILED a.jsonl", "FAILED b.jsonl"]
+
+
+def test_a_session_has_the_same_name_in_the_baseline_whatever_lies_beside_it(check, tmp_path):
+    for side, calls in (("main", 2), ("pr", 12)):
+        (tmp_path / side).mkdir()
+        folder_of(tmp_path / side / "day", task=calls, same=30)
+    write_log(tmp_path / "pr" / "new.jsonl", 1, prompt="Another.")
+    result = check(tmp_path / "pr", "--baseline", tmp_path / "main", "--max-increase", "-50%")
+    assert result.out.splitlines()[0].partition("It rose most in ")[2].count("$") == 1
+    assert "It rose most in day/task.jsonl (+$" in result.out
+
+
+def test_a_shared_file_in_a_subfolder_is_checked(ctxlab, check, tmp_path):
+    folder = folder_of(tmp_path / "logs", a=2, b=3)
+    assert ctxlab("export", write_log(tmp_path / "large.jsonl", 12), "-o", f"{folder}/alice/").status == 0
+    result = check(folder, "--max-peak", "20k")
+    assert (result.status, "FAILED alice/" in result.out, "3 sessions" in result.out) == (1, True, True)
+
+
+def test_a_trace_that_is_not_json_is_not_called_damaged(check, tmp_path):
+    folder = folder_of(tmp_path / "logs", a=2)
+    log = json.loads((SAMPLES / "inspect--log.json").read_text("utf-8"))
+    with ZipFile(folder / "run.eval", "w", ZIP_DEFLATED) as archive:
+        archive.writestr("samples/1_epoch_1.json", json.dumps(log.pop("samples")[0]))
+        archive.writestr("header.json", json.dumps(log))
+    assert "Every limit holds for 2 sessions." in check(folder, "--max-peak", "1m").out
+
+
+def test_a_folder_that_cannot_be_searched_whole_does_not_pass(check, tmp_path, monkeypatch):
+    folder = folder_of(tmp_path / "logs", a=2, b=3, c=4)
+    (deep := folder.joinpath(*"123456")).mkdir(parents=True)
+    write_log(deep / "deep.jsonl", 5)
+    assert "Every limit holds for 4 sessions." in check(folder, "--max-peak", "1m").out
+    with monkeypatch.context() as patch:
+        patch.setattr("ctxlab.readers.folders.MOST_FILES", 2)
+        result = check(folder, "--max-peak", "1m")
+        assert (result.status, "Not every session can be checked" in result.err) == (2, True)
+    folder_of(deep / "7", deeper=6)
+    result = check(folder, "--max-peak", "1m")
+    assert (result.status, "deeper.jsonl lies over 6 folders down" in result.err) == (2, True)

@@ -86,11 +86,10 @@ def check(
         )
     with running_on(1 if len(traces) == 1 and not traces[0].is_dir() else jobs) as (executor, _):
         given = [OpenRequest(path, 1, Assumptions(model)) for path in traces]
-        sessions, notes = measure_all(given, policy, executor)
+        sessions = measure_all(given, policy, executor)
         earlier = [OpenRequest(baseline, 1, Assumptions(model))] if baseline else []
-        before, notes_before = measure_all(earlier, Policy(), executor) if earlier else ([], [])
-    notes_before += gate.notes(before)
-    for note in (*notes, *gate.notes(sessions), *(f"In the baseline, {note}" for note in notes_before)):
+        before = measure_all(earlier, Policy(), executor) if earlier else []
+    for note in (*gate.notes(sessions), *(f"In the baseline, {note}" for note in gate.notes(before))):
         click.echo(f"Note: {escape_controls(note)}", err=True)
     if breaches := gate.breaches(sessions, before):
         for breach in breaches:

@@ -133,7 +133,20 @@ def count_runs(path: Path) -> int | None:
 
 def damaged_files(folder: Path) -> Iterator[Path]:
     """The files in a folder that look like traces, but of which nothing can be read."""
-    return filter(_looks_damaged, _walk(folder, Unread()))
+    suspects = filter(_looks_damaged, _walk(folder, Unread()))
+    return (path for path in suspects if not _recognise(TraceFile(path, False), Source(path)))
+
+
+def traces_below(folder: Path, depth: int) -> Iterator[Path]:
+    """The traces that lie more than `depth` folders down, but for parts of other traces."""
+    deep = (path for path in _walk(folder, Unread()) if len(path.parts) - len(folder.parts) > depth + 1)
+    files = (TraceFile(path, False) for path in deep)
+    return (f.path for f in files if _recognise(f, Source(f.path)) and not (f.is_part or f.is_shared))
+
+
+def shared_files(folder: Path) -> list[Path]:
+    """The `.ctxlab` files in a folder and below it."""
+    return [path for path in _walk(folder, Unread()) if path.suffix.lower() == SUFFIX]
 
 
 def _depth(file: TraceFile) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
 from typing import NamedTuple
@@ -10,13 +10,14 @@ from typing import NamedTuple
 from ctxlab.analysis.comparison import compare
 from ctxlab.analysis.coverage import Coverage
 from ctxlab.levers.policy import Policy
+from ctxlab.readers.folders import MOST_DEPTH
 from ctxlab.session.assumptions import OpenRequest
 from ctxlab.session.errors import IdleTrace, InputError
 from ctxlab.session.folder_memory import remembering_folders
 from ctxlab.session.notices import NoticeKind
 from ctxlab.session.units import counted, dollars
 from ctxlab.storage.load import by_own_file, open_trace, replayer_for
-from ctxlab.storage.trace_files import damaged_files
+from ctxlab.storage.trace_files import damaged_files, traces_below
 from ctxlab.tuning.discovery import discover
 from ctxlab.tuning.inputs import SweepInput, named
 
@@ -140,23 +141,33 @@ class Gate:
             )
 
 
-def measure_all(
-    open_requests: Sequence[OpenRequest], policy: Policy, executor: Executor
-) -> tuple[list[Measured], list[str]]:
-    """Every run of every trace in these files and folders, and notes on the search for them."""
-    for given in open_requests:  # a sweep may pass over such a file, but a gate must not
+def measure_all(open_requests: Sequence[OpenRequest], policy: Policy, executor: Executor) -> list[Measured]:
+    """Every run of every trace in these files and folders."""
+    measure = remembering_folders(partial(_measure, policy, {each.path for each in open_requests}))
+    if not (pairs := list(filter(None, executor.map(measure, named(_every_run(open_requests)))))):
+        raise InputError(f"No session in {open_requests[0].path} holds a model call.")
+    # Named only now, so that a session has the same name in the baseline, whatever lies beside it.
+    folders = [each.path for each in open_requests if each.path.is_dir()]
+    measured: dict[object, Measured] = dict(pairs)
+    sessions = named((source for source, _ in pairs), folders)
+    return [replace(measured[each.source], name=each.name) for each in sessions]
+
+
+def _every_run(open_requests: Sequence[OpenRequest]) -> list[OpenRequest]:
+    """Raises InputError where a sweep would pass over a session, since a gate must not."""
+    for given in open_requests:
         if damaged := next(damaged_files(given.path), None):
             raise InputError(f"{damaged} is damaged: it is not valid JSON, so it cannot be checked.")
-    found, notes = discover(open_requests, every_run=True)
-    measure = remembering_folders(partial(_measure, policy, {each.path for each in open_requests}))
-    measured = executor.map(measure, named(found))
-    if not (sessions := list(filter(None, measured))):
-        raise InputError(f"No session in {open_requests[0].path} holds a model call.")
-    return sessions, notes
+        if deep := next(traces_below(given.path, MOST_DEPTH), None):
+            raise InputError(f"{deep} lies over {MOST_DEPTH} folders down. Give a folder nearer to it.")
+    found, left_out = discover(open_requests, every_run=True)
+    if left_out:
+        raise InputError(f"Not every session can be checked. {left_out[0]}")
+    return found
 
 
-def _measure(policy: Policy, given: set[object], session: SweepInput) -> Measured | None:
-    """None for a session that was found in a folder and never called a model."""
+def _measure(policy: Policy, given: set[object], session: SweepInput) -> tuple[OpenRequest, Measured] | None:
+    """A session's own file and its figures. None if it was found in a folder and never called a model."""
     assert isinstance(session.source, OpenRequest)
     try:
         trace = open_trace(session.source)
@@ -171,8 +182,8 @@ def _measure(policy: Policy, given: set[object], session: SweepInput) -> Measure
     notes += ["It is synthetic: a script made it."] if opened.synthetic else []
     notes += [coverage.gaps_sentence(run)] if coverage.is_lower_bound(run) else []
     notes += [f"Sizes are estimated for {counted(coverage.estimated, 'call')}."] if coverage.estimated else []
-    return Measured(
-        _name(session.name, session.source, trace.text.run_names),
+    return by_own_file(session.source, trace.text.run_names), Measured(
+        session.name,
         run.cost,
         coverage.qualifier(run),
         coverage.known_missing_cost(run),
@@ -184,13 +195,6 @@ def _measure(policy: Policy, given: set[object], session: SweepInput) -> Measure
         max(run.overflows - comparison.recorded.overflows, 0),
         tuple(notes),
     )
-
-
-def _name(name: str, source: OpenRequest, run_names: tuple[str, ...]) -> str:
-    """A session that opens through its folder goes by its own file, so that a CI log leads to it."""
-    if (file := by_own_file(source, run_names).path) == source.path:
-        return name
-    return f"{name.removesuffix(f', run {source.run}')}/{file.relative_to(source.path).as_posix()}"
 
 
 def _cost(session: Measured) -> str:

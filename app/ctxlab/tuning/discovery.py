@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from ctxlab.session.assumptions import OpenRequest
 from ctxlab.session.errors import InputError
 from ctxlab.session.folder_memory import remembering_folders
-from ctxlab.storage.shared_file import SUFFIX
 
 # These join files that only a search of the whole folder finds, so they open as one of its runs.
 _SCATTERED_FORMATS = ("api-log", "codex", "opencode")
@@ -37,10 +36,11 @@ def _search(folder: OpenRequest, notes: list[str]) -> tuple[list[OpenRequest], l
     from ctxlab.readers.notices import NoticeCollector
     from ctxlab.readers.registry import reader_for
     from ctxlab.readers.source import Source
+    from ctxlab.storage.trace_files import shared_files
 
     notices = NoticeCollector(folder.path)
     traces = find_traces(folder.path, reader_for, notices, None, MOST_FILES)
-    shared = list(folder.path.glob(f"*{SUFFIX}"))
+    shared = shared_files(folder.path)
     if len(traces) < 2 and not shared:
         return [folder], []
     notes += [notice.text for notice in notices.collected()]

@@ -61,12 +61,16 @@ class Profile:
     signature: bytes = b""
 
 
-def named(open_requests: Iterable[OpenRequest]) -> list[SweepInput]:
-    """Each session once, named by as much of its path as tells it from the others."""
+def named(open_requests: Iterable[OpenRequest], within: Iterable[Path] = ()) -> list[SweepInput]:
+    """Each session once, named by as much of its path as tells it from the others.
+
+    A name keeps all of the path that lies `within` these folders, whatever else they hold.
+    """
     unique = list({replace(each, path=Path(realpath(each.path))): each for each in open_requests}.values())
     paths = [Path(realpath(open_request.path)) for open_request in unique]
-    one_drive = len({path.anchor for path in paths}) == 1
-    shared = len(Path(commonpath([path.parent for path in paths])).parts) if one_drive else 0
+    folders = [*(path.parent for path in paths), *(Path(realpath(folder)) for folder in within)]
+    one_drive = len({folder.anchor for folder in folders}) == 1
+    shared = len(Path(commonpath(folders)).parts) if one_drive else 0
     of_several = {path for path, open_request in zip(paths, unique, strict=True) if open_request.run > 1}
     return [
         SweepInput(
