@@ -146,6 +146,29 @@ def test_a_moved_file_is_the_same_session(tmp_path):
     assert imported_paths() == [tmp_path.resolve()]
 
 
+def test_a_file_that_has_moved_and_changed_is_the_same_session(tmp_path):
+    (entry,) = imported((log := chat("Hello")).write(first := tmp_path / "live" / "log.jsonl"))
+    first.unlink()
+    chat("Another", second=900).write(tmp_path / "other" / "log.jsonl")
+    assert [each.has_source for each in imported(tmp_path)] == [True, False]
+    ask(log, "More").write(tmp_path / "archive" / "log.jsonl")
+    _, moved = imported(tmp_path)
+    assert (moved.id, moved.calls, moved.has_source) == (entry.id, 4, True)
+
+
+def test_a_sub_agent_without_a_parent_follows_its_file(tmp_path):
+    (entry,) = imported(exchange(isSidechain=True, agentId="a1").write(tmp_path / "live" / "agent-a1.jsonl"))
+    (tmp_path / "live").rename(tmp_path / "archive")
+    assert [(each.id, each.has_source) for each in imported(tmp_path)] == [(entry.id, True)]
+
+
+def test_a_moved_file_that_has_lost_calls_leaves_the_old_copy(tmp_path):
+    imported(chat("One", "Two").write(first := tmp_path / "live" / "log.jsonl"))
+    first.unlink()
+    chat("One").write(tmp_path / "archive" / "log.jsonl")
+    assert sorted((each.calls, each.has_source) for each in imported(tmp_path)) == [(2, True), (4, False)]
+
+
 def test_calls_copied_by_a_resumed_session_count_once(tmp_path):
     log = chat("One", "Two")
     log.write(tmp_path / "b-original.jsonl")

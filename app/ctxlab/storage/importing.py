@@ -19,9 +19,10 @@ from ctxlab.storage.file_workers import FileWorkers
 from ctxlab.storage.fingerprints import Fingerprinter
 from ctxlab.storage.home import library_file
 from ctxlab.storage.library.database import opened, writing
+from ctxlab.storage.library.moves import follow_move, paths_gone, renumber
 from ctxlab.storage.library.preparing import Earlier, PreparedSession, Provenance, earlier_reading, prepare
 from ctxlab.storage.library.sessions import assumptions_of, companions_of, current_run, is_sound
-from ctxlab.storage.library.storing import are_known, is_outdated, renumber, store, storing
+from ctxlab.storage.library.storing import are_known, is_outdated, store, storing
 from ctxlab.storage.library.summary import ImportSummary
 from ctxlab.storage.load import read_source
 from ctxlab.storage.load_result import ignore_progress, relevant
@@ -98,7 +99,7 @@ class _Done(NamedTuple):
 class _Importer:
     def __init__(self, db: Database, workers: FileWorkers, progress: Progress) -> None:
         self._db, self._workers, self._progress = db, workers, progress
-        self._fingerprinter = Fingerprinter()
+        self._fingerprinter, self._gone = Fingerprinter(), paths_gone(db)
         self._done = self._total = 0  # runs, as far as they are known
         self._share = 0.0
         self.summary = ImportSummary()
@@ -132,7 +133,8 @@ class _Importer:
         """The task for a run, under these assumptions or else those that it was stored under."""
         fingerprint = self._fingerprinter.fingerprint(file.path, file.companions)
         if (row := current_run(self._db, file.path, run)) is None:
-            unless_known = file.is_part and assumptions is None
+            may_have_moved = file.path.name in self._gone  # then its calls are known from its own copy
+            unless_known = file.is_part and assumptions is None and not may_have_moved
             return _Task(file, fingerprint, run, assumptions or Assumptions(), False, None, unless_known)
         assumed = assumptions_of(row)
         same = assumptions is None or relevant(assumptions, row["lacks_model"]) == assumed
@@ -180,6 +182,7 @@ class _Importer:
     def _store(self, done: _Done) -> None:
         db, task = self._db, done.task
         if done.session:
+            follow_move(db, done.session, self._gone.get(task.file.path.name, ()))
             renumber(db, done.session)
         if done.session and is_outdated(db, done.session):
             done = _prepared(task, earlier_reading(db, task.file.path, task.run))

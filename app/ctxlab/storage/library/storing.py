@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import Enum
-from pathlib import Path
 from typing import cast
 
 from sqlite_utils import Database
@@ -11,9 +10,10 @@ from sqlite_utils import Database
 from ctxlab.storage.annotations import Annotations
 from ctxlab.storage.library.annotating import replace_annotations
 from ctxlab.storage.library.database import writing
+from ctxlab.storage.library.moves import current_copy, moved_unchanged
 from ctxlab.storage.library.preparing import PreparedSession, state_of
 from ctxlab.storage.library.rows import Row
-from ctxlab.storage.library.sessions import by_id, current_run, is_sound
+from ctxlab.storage.library.sessions import by_id, is_sound
 
 _BLOCK_COLUMNS = "session_id, block, thread, call, layer, tool, tokens, label, text"
 
@@ -40,31 +40,18 @@ def storing(db: Database) -> Iterator[None]:
         db.execute("DELETE FROM new_blocks")
 
 
-def renumber(db: Database, session: PreparedSession) -> None:
-    """Move a session's earlier copy to its new run, as after an older one was deleted from its database."""
-    place, origin = session.place, session.figures["origin"]
-    if session.replaces is not None or (session.figures["runs"] == 1 and not session.earlier_state):
-        return
-    found = "SELECT id, run FROM sessions WHERE path = ? AND origin = ? AND stamp != ?"
-    copies = list(db.query(found, [place["path"], origin, place["stamp"]]))
-    if len(copies) == 1 and copies[0]["run"] != place["run"]:  # undated runs of one task may all begin alike
-        if displaced := _current(db, session):
-            db.table("sessions").update(displaced["id"], {"is_current": 0})
-        db.table("sessions").update(copies[0]["id"], {"run": place["run"], "is_current": 1})
-
-
 def is_outdated(db: Database, session: PreparedSession) -> bool:
     """Whether another window or import has changed the earlier copy, so that it must be prepared again."""
-    return session.earlier_state != state_of(db, _current(db, session))
+    return session.earlier_state != state_of(db, current_copy(db, session))
 
 
 def store(db: Database, session: PreparedSession) -> tuple[StoreOutcome, int]:
     """Add or update a session. An update drops nothing: where it would have to, the old copy stays too."""
     sessions, row = db.table("sessions"), session.place | session.figures
     old = None if session.replaces is None else by_id(db, session.replaces)
-    if not old and (replaced := _current(db, session)):
+    if not old and (replaced := current_copy(db, session)):
         sessions.update(replaced["id"], {"is_current": 0})
-    old = old or _moved(db, row)
+    old = old or moved_unchanged(db, row)
     if old and old["digest"] == row["digest"] and is_sound(db, old):
         sessions.update(old["id"], session.place)
         return StoreOutcome.UNCHANGED, old["id"]
@@ -86,16 +73,6 @@ def store(db: Database, session: PreparedSession) -> tuple[StoreOutcome, int]:
 def are_known(db: Database, fingerprints: Iterable[int]) -> bool:
     """Whether the library holds a call with each of these fingerprints."""
     return all(db.table("calls").count_where("fingerprint = ?", [each]) for each in fingerprints)
-
-
-def _current(db: Database, session: PreparedSession) -> Row | None:
-    return current_run(db, session.place["path"], session.place["run"])
-
-
-def _moved(db: Database, row: Row) -> Row | None:
-    """The same session as it was stored from a file that has moved, or has been put back as it was."""
-    alike = list(db.query("SELECT * FROM sessions WHERE digest = ? AND run = ?", [row["digest"], row["run"]]))
-    return next((old for old in alike if old["path"] == row["path"] or not Path(old["path"]).exists()), None)
 
 
 def _insert(db: Database, table: str, session_id: int, rows: Sequence[Row]) -> None:
