@@ -19,13 +19,14 @@ from ctxlab.export.report import Report
 from ctxlab.levers.policy import Policy, policy_warnings
 from ctxlab.providers.tokenizer import count_tokens
 from ctxlab.session.assumptions import OpenRequest
+from ctxlab.session.blocks import EditKind
 from ctxlab.session.errors import InputError
 from ctxlab.session.items import ItemKind
 from ctxlab.storage.annotations import Annotations
 from ctxlab.storage.importing import import_paths
 from ctxlab.storage.load import load_trace, open_trace, replayer_for
 from ctxlab.tuning.harnesses.registry import HARNESSES
-from tests.loaded_log import GROWTH, HIDDEN, NOTES, RULES, loaded_log, skill_line, tool_names
+from tests.loaded_log import GROWTH, HIDDEN, NOTES, RULES, LoadedLog, loaded_log, skill_line, tool_names
 from tests.readers.claude_log import Log
 from tests.shared_traces import MANIFEST, needs_shared, shared_trace
 from tests.storage.helpers import document, share
@@ -388,3 +389,37 @@ def test_a_real_session_with_28_idle_servers():
         0,
     )
     assert (len(skills), sum(each.uses > 0 for each in skills)) == (77, 4)  # it wrote the last one itself
+
+
+def test_a_name_that_matches_nothing_gets_a_warning(trace):
+    def warnings(*servers):
+        policy = Policy({"switch_off.servers": list(servers)})
+        return " ".join(Report.of(trace, replayer_for(trace.session), policy).warnings())
+
+    assert "nothing called drive," in warnings("drive", "claude_ai_Zq_Mail")
+    assert "nothing called drive," in warnings("drive")
+    assert "nothing called" not in warnings("zq.drive", "claude*")
+
+
+def test_switching_off_moves_the_agents_compactions_only_if_it_frees_much(tmp_path):
+    log, text = LoadedLog(), "## zq-large\n" + "Page through the results. " * 3000
+    log.attach("mcp_instructions_delta", text, addedNames=["zq-large"], addedBlocks=[text])
+    for call in range(120):
+        log.use("Read", file_path=f"/src/{call}")
+        log.prompt += 1450
+        if call == 99:
+            log.compact("A summary.", trigger="auto")
+            log.prompt, log._cached = 9000, 0
+    replayer = replayer_for(log.open(tmp_path).session)
+
+    def compactions(run):
+        return [(edit.call, edit.simulated) for edit in run.main.edits if edit.kind is EditKind.COMPACT]
+
+    def under_agent(settings):
+        return replayer.simulate(AGENTS["claude-code"].policy({}).with_settings(settings))
+
+    little = {"switch_off.skills": ["zq-deploy"]}
+    assert compactions(under_agent(little)) == compactions(replayer.recorded) == [(100, False)]
+    assert under_agent(little).cost == replayer.simulate(Policy(little)).cost < replayer.recorded.cost
+    [(call, simulated)] = compactions(under_agent({"switch_off.servers": ["zq-large"]}))
+    assert call > 105 and simulated

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from math import inf
 from typing import Any
 
 from ctxlab.agents.description import Description
@@ -21,6 +22,9 @@ from ctxlab.session.model import Session
 from ctxlab.session.toml_text import check_version
 from ctxlab.session.units import named
 
+# A simulated compaction differs a little from a recorded one, and that would swamp so small a saving.
+_TOO_LITTLE_TO_MOVE_EDITS = 0.05  # of the compaction trigger
+
 
 class Agent(Description):
     """A coding agent that ctxlab describes, and can replay a session under."""
@@ -37,7 +41,10 @@ class Agent(Description):
         if not (left := [each for each in switched_off_by(policy) if not self.switches.table(*each)]):
             return ""
         names = named([name for _, name in left])
-        return f"The config cannot switch off {names}. {self.switches.by_hand(*left[0])}"
+        return (
+            f"The config cannot switch off {names}, so by itself it saves less than the what-if. "
+            f"For {left[0][1]}: {self.switches.by_hand(*left[0])}"
+        )
 
     def recognise(self, policy: Policy, setup: Setup) -> "AgentPolicy | None":
         """The agent under the values that give exactly this policy's levers, if there are any."""
@@ -71,10 +78,17 @@ class AgentPolicy(Policy):
     """
 
     def __init__(
-        self, agent: Agent, file: SettingsFile, setup: Setup, on_top: Mapping[str, Any] | None = None
+        self,
+        agent: Agent,
+        file: SettingsFile,
+        setup: Setup,
+        on_top: Mapping[str, Any] | None = None,
+        frees_little: bool = False,
     ) -> None:
+        """With `frees_little`, what is switched off leaves the recorded compactions where they are."""
         self.agent, self.file, self.setup, self.on_top = agent, file, setup, dict(on_top or {})
-        others_act = any(not key.startswith("cache.") for key in self.on_top)
+        harmless = ("cache.", f"{SwitchOff.key}.") if frees_little else ("cache.",)
+        others_act = any(not key.startswith(harmless) for key in self.on_top)
         model = Model.settings()["name"].parse("model.name", self.on_top.get("model.name"))
         self._running = replace(setup, model=model) if model else setup
         super().__init__(agent.levers(self.values, self._running, others_act))
@@ -149,9 +163,17 @@ class AgentPolicy(Policy):
     def _for_session(self, session: Session, learnt: dict[str, Any]) -> Policy:
         if self.agent.key not in learnt:
             learnt[self.agent.key] = self.agent.setup(session)
-        adapted = self.for_setup(learnt[self.agent.key])
-        if not self.file.switched_off:
+        adapted = self.for_setup(learnt[self.agent.key])._with_switches_on_top(session)
+        lever = levers_of(adapted).get(SwitchOff.key)
+        if not isinstance(lever, SwitchOff):
             return adapted
+        trigger = self.agent.trigger(adapted.values, adapted.setup) or inf
+        frees_little = not lever.enabled or lever.freed_tokens(session) < _TOO_LITTLE_TO_MOVE_EDITS * trigger
+        return AgentPolicy(self.agent, adapted.file, adapted.setup, adapted.on_top, frees_little)
+
+    def _with_switches_on_top(self, session: Session) -> "AgentPolicy":
+        if not self.file.switched_off:
+            return self
         # What the session never had was off already, and must not count as a change.
         items = items_of(session)
         found = [
@@ -159,9 +181,7 @@ class AgentPolicy(Policy):
             for kind, name in self.file.switched_off
             if any(item.kind is kind and matches(kind, name, item.name) for item in items)
         ]
-        return self._with(
-            replace(self.file, switched_off=()), adapted.setup, settings_for(found) | self.on_top
-        )
+        return self._with(replace(self.file, switched_off=()), self.setup, settings_for(found) | self.on_top)
 
     def _notes(self) -> tuple[str, ...]:
         notes = [*self.file.warnings, *self.agent.cautions(self.values, self.setup)]

@@ -45,7 +45,7 @@ class ClaudeCode(Agent):
     switches = ClaudeCodeSwitches()
     finding_out = (
         "Run /context in Claude Code to see the prefix divided. Version 2.1.358 logs its system prompt and "
-        "tools, so ctxlab divides the sessions of versions that new."
+        "tools, so from that version on ctxlab can divide it."
     )
     measured = (2, 1, 358)
     trigger_key = _WINDOW

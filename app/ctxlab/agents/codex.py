@@ -30,7 +30,7 @@ class Codex(Agent):
     switches = CodexSwitches()
     finding_out = (
         "`codex debug prompt-input` prints the instructions that Codex sends. Version 0.177.3 logs the tools "
-        "of its default model, so ctxlab divides the sessions of versions that new."
+        "of its default model, so from that version on ctxlab can divide it."
     )
     measured = (0, 177, 3)
     trigger_key = _LIMIT

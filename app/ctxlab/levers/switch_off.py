@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import takewhile
 
 from msgspec.structs import replace
 
 from ctxlab.levers.lever import Lever
 from ctxlab.levers.plan import Change, Plan, PlannedThread, with_changes
 from ctxlab.levers.settings import Unit, setting
-from ctxlab.session.blocks import Block
+from ctxlab.session.blocks import Block, EditKind
 from ctxlab.session.inventory import items_of
 from ctxlab.session.items import Item, ItemKind, server_name
 from ctxlab.session.model import Session
@@ -79,6 +80,8 @@ class SwitchOff(Lever):
     def cautions(self, session: Session) -> list[str]:
         items = items_of(session)
         chosen, cautions = self._chosen(items), []
+        if unknown := self._unknown_names(items):
+            cautions.append(f"This trace has nothing called {named(unknown)}, so that saves nothing here.")
         if used := [item.name for item in chosen if _must_stay(item)]:
             cautions.append(
                 f"The session used {named(used)}. What was used stays in the what-if and saves nothing "
@@ -95,6 +98,23 @@ class SwitchOff(Lever):
                 f"the room. The what-if lets each grow to {_WHOLE_SKILL_TOKENS} tokens."
             )
         return cautions
+
+    def freed_tokens(self, session: Session) -> int:
+        """What it takes out of the main agent's prompt, by the time of the first compaction."""
+        cuts = _cuts(self._changes(items_of(session), session))
+        early = takewhile(
+            lambda each: isinstance(each, Block) or each.kind is not EditKind.COMPACT,
+            session.threads[0].changes(),
+        )
+        return round(sum(each.tokens * cuts.get(each.id, 0) for each in early if isinstance(each, Block)))
+
+    def _unknown_names(self, items: Sequence[Item]) -> list[str]:
+        return [
+            name
+            for kind in LISTS
+            for name in self.names(kind)
+            if not any(item.kind is kind and matches(kind, name, item.name) for item in items)
+        ]
 
     def _chosen(self, items: Iterable[Item]) -> list[Item]:
         return [item for item in items if self.chooses(item.kind, item.name)]
