@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec
@@ -11,6 +12,9 @@ import pytest
 from msgspec import Struct
 
 from ctxlab.levers import policy
+from ctxlab.overview.gathering import gather
+from ctxlab.overview.spend import Spend
+from ctxlab.overview.summary import notes_on
 from ctxlab.session.assumptions import OpenRequest
 from ctxlab.storage.home import library_file
 from ctxlab.storage.importing import import_paths
@@ -117,3 +121,11 @@ def test_the_documented_queries_run():
         dollars = sum(row["dollars"] for row in db.query(by_month))
         assert dollars == pytest.approx(expected(FOLDERS[-1], "library")["totals"]["cost"], abs=0.02)
         assert db.execute(by_tool).fetchone()[0] == "Read"
+
+
+@every_version
+def test_the_overview_says_when_an_earlier_release_read_the_logs(folder):
+    install_library(folder)
+    with ThreadPoolExecutor(1) as executor:
+        notes = " ".join(notes_on(Spend(gather([], executor).ledgers)))
+    assert ("An earlier release of ctxlab imported 1 session." in notes) == (folder != FOLDERS[-1])

@@ -1,6 +1,7 @@
 """Actions and predictions where only some days of a session count."""
 
 import json
+import re
 from datetime import date, datetime, timedelta
 
 import numpy as np
@@ -8,9 +9,13 @@ import pytest
 
 from ctxlab.analysis.attention.recall import RecallOptions
 from ctxlab.analysis.comparison import compare
+from ctxlab.export.dead_weight import about
 from ctxlab.overview import trials
 from ctxlab.overview.partial_scores import partial_scores
+from ctxlab.overview.spend import DateRange
+from ctxlab.overview.view import Scope
 from ctxlab.storage.importing import import_paths
+from ctxlab.storage.library.ledgers import read_ledgers
 from ctxlab.storage.load import replayer_for
 from ctxlab.tuning.scores import Score, score
 from tests.loaded_log import LoadedLog, loaded_log
@@ -100,3 +105,47 @@ def test_compare_takes_a_range_around_its_date(ctxlab, tmp_path):
     assert rows[0] == {"title": "Sessions", "values": [2, 1]}
     assert "--since must be before" in ctxlab(*split, "--since", days[3]).err
     assert "only with --split" in ctxlab("compare", tmp_path, tmp_path, "--since", days[1]).err
+
+
+def test_a_side_that_only_the_range_empties_is_told_so(ctxlab, tmp_path):
+    for day in (0, 5):
+        log = chat(f"Day {day}", second=86_400 * day)
+        if not day:
+            del log.rows[3]["message"]["usage"]
+        log.write(tmp_path / f"{day}.jsonl")
+    since, split = (date.fromtimestamp(1_770_000_000 + 86_400 * day) for day in (2, 4))
+    command = "compare", tmp_path, "--split", split, "--jobs", 1, "--json"
+    whole, ranged = (json.loads(ctxlab(*command, *flags).out) for flags in ((), ("--since", since)))
+    assert ranged["explanation"].count(f"no call was made before {split} within the date range.") == 1
+    assert ["without usage" in " ".join(each["warnings"]) for each in (whole, ranged)] == [True, False]
+
+
+def test_what_a_session_outside_the_scope_used_is_no_dead_weight(tmp_path):
+    earlier = LoadedLog(cwd="/code/site", second=-10 * 86_400)
+    earlier.use("Skill", skill="zq-deploy")
+    import_paths([earlier.write(tmp_path / "earlier.jsonl"), loaded_log().write(tmp_path / "later.jsonl")])
+    ledgers, _ = read_ledgers()
+    for scope in (Scope(days=DateRange(date(2026, 1, 30))), Scope(frozenset([ledgers[1].source.library_id]))):
+        items = {each.name: each for each in scope.spend(ledgers).inventory}
+        assert (items["zq-deploy"].uses, items["zq-deploy"].is_dead) == (0, False)
+        assert "Sessions outside these dates or filters used it." in about(items["zq-deploy"])
+        assert "It is in use" in about(items["wiki"])
+        assert items["zq_drive"].is_dead and " use" not in about(items["zq_drive"])
+
+
+def test_only_a_later_action_says_that_its_config_holds_more(ctxlab, overview, overnight):
+    configs = [action["config"] for action in overview(overnight)["actions"] if action["config"]]
+    said = " ".join(ctxlab("overview", overnight).out.split()).count("Its config also holds")
+    assert said == len(configs) - 1 > 0
+
+
+def test_the_evidence_covers_the_calls_that_a_shorter_copy_holds_too(ctxlab, tmp_path):
+    def evidence():
+        text = " ".join(ctxlab("overview", tmp_path).out.split())
+        return re.search(r"\d+ calls sent over \S+ tokens, and cost \S+", text)[0]
+
+    (log := long_log()).write(tmp_path / "resumed.jsonl")
+    alone = evidence()
+    del log.rows[-10:]
+    log.write(tmp_path / "original.jsonl")
+    assert evidence() == alone

@@ -85,7 +85,7 @@ def test_a_stand_in_is_not_offered_as_a_model_to_price(ctxlab, exported, tmp_pat
     log = chat("One")
     log.reply("More.", 3000, model="zq-gpt-5")
     file = log.write(tmp_path / "a.jsonl")
-    assert "Give rates for zq-gpt-5." in ctxlab("overview", file, "--json").err
+    assert "Give rates for zq-gpt-5 with" in ctxlab("overview", file, "--json").err
     notes = ctxlab("overview", exported(file), "--json").err
     assert "Give rates" not in notes and "redacted files" in notes
 
@@ -94,3 +94,27 @@ def test_files_without_dates_cannot_be_split(ctxlab, exported, tmp_path):
     team = exported(chat("One").write(tmp_path / "a.jsonl"), "--redact")
     result = ctxlab("compare", team, "--split", "2026-03-01", "--json", "--jobs", 1)
     assert "no session has timestamps" in json.loads(result.out)["explanation"]
+
+
+def test_later_runs_of_a_file_without_times_count_once_beside_their_export(ctxlab, overview, tmp_path):
+    run = {"messages": [{"role": "user", "content": "Go."}, {"role": "assistant", "content": "Done."}]}
+    (log := tmp_path / "runs.jsonl").write_text(f"{json.dumps(run)}\n" * 3, "utf-8")
+    assert ctxlab("export", log, "-o", f"{tmp_path}/team/").status == 0
+    assert ctxlab("export", tmp_path / "team", "-o", f"{tmp_path}/again/").status == 0
+    assert [overview(path, "--totals")["calls"] for path in (log, tmp_path / "team", tmp_path)] == [3, 3, 3]
+    import_paths([tmp_path])
+    assert overview()["calls"] == totals([each.id for each in list_sessions()]).calls == 3
+
+
+def test_a_redacted_call_without_usage_counts_once_everywhere(overview, exported, tmp_path):
+    log = chat("One", "Two")
+    del log.rows[3]["message"]["usage"]
+    exported(log.write(tmp_path / "logs" / "a.jsonl"))
+    import_paths([tmp_path])
+    assert all(each.estimated for each in list_sessions())
+    assert overview()["calls"] == overview(tmp_path, "--totals")["calls"] == totals([1, 2]).calls == 4
+
+
+def test_a_copy_is_not_counted_as_a_session(ctxlab, exported, tmp_path):
+    exported(chat("One").write(tmp_path / "logs" / "a.jsonl"))
+    assert "2 calls in 1 session," in " ".join(ctxlab("overview", tmp_path, "--totals").out.split())

@@ -63,6 +63,7 @@ SESSION = SharedSession(
     reuse=ReuseIndex((StringKind.URL,), (STRINGS,)),
     quotes=(SPEC,),
     redacted=True,
+    source_run=2,
 )
 TEXT = TextStore(
     "title", ("text",), ("label",), ("thread",), ("run",), ("string",), "task", "project", (("tools", "40"),)

@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QImage
+from PySide6.QtGui import QFontMetrics, QImage
 from PySide6.QtTest import QTest
 from shiboken6 import delete
 
@@ -111,3 +111,12 @@ def test_a_chart_is_saved_with_its_legend(chart_of, tmp_path):
     assert image.pixelColor(2 * dot.x(), 2 * (dot.y() + chart.legend.height())).name() == "#00ff00"
     texts = {each.text for each in ElementTree.parse(tmp_path / "chart.svg").findall(".//{*}text")}
     assert {"Spend", "Opus", "$2", *DAYS} <= texts
+
+
+@pytest.mark.parametrize("count", range(20, 27))
+def test_no_label_of_a_category_runs_over_the_right_edge(chart_of, count):
+    days = [f"2026-03-{day:02}" for day in range(1, count + 1)]
+    chart = chart_of(lambda chart: chart.set_axes(Axis(categories=days), Axis(limits=(0, 1))))
+    last = ticks(chart, "bottom")[-1]
+    width = QFontMetrics(chart.plotItem.getAxis("bottom").style["tickFont"]).horizontalAdvance(last)
+    assert pixel_of(chart, days.index(last), 0).x() + width / 2 <= chart.viewport().width()

@@ -13,6 +13,7 @@ from ctxlab.storage.importing import import_paths
 from ctxlab.storage.library.sessions import delete_sessions
 from ctxlab_widgets.pages.library import exporting, overview_tab
 from ctxlab_widgets.pages.library.dialogs import FindSessionsDialog
+from ctxlab_widgets.pages.library.did_it_work import DidItWorkTab
 from ctxlab_widgets.pages.library.table import COLUMNS
 from ctxlab_widgets.pages.page import PageId
 from tests.loaded_log import loaded_log
@@ -89,8 +90,11 @@ def test_did_it_work(window, qtbot, tmp_path):
     wait(qtbot, lambda: "too little data" in tab.verdict.text() and "predict" in tab.prediction.text())
     assert len(tab.chart.spots) == 9
     tab.set_day(date(2026, 3, 14))
-    wait(qtbot, lambda: len(tab.chart.spots) == 12 and tab.notes.text().startswith("All days count"))
-    assert window.preferences.text("day_of_change") == "2026-03-14"
+    wait(
+        qtbot, lambda: len(tab.chart.spots) == 12 and tab.notes.text().startswith("The date range is ignored")
+    )
+    qtbot.addWidget(next_launch := DidItWorkTab(page.model, None))
+    assert (next_launch.day, next_launch.config) == (date(2026, 3, 14), config)
 
 
 @pytest.fixture
@@ -104,6 +108,24 @@ def page(window, qtbot, tmp_path):
     made = window.navigation.go_to(PageId.LIBRARY)
     wait(qtbot, lambda: made.model.actions)
     return made
+
+
+def test_a_library_from_an_earlier_launch_says_that_it_may_be_behind(page, qtbot):
+    assert page.importer.isVisible() and "Refresh (F5)" in page.importer.status.text()
+    page.importer.hide()
+    page.entries = []
+    page.reload()
+    wait(qtbot, lambda: page.entries)
+    assert not page.importer.isVisible()
+
+
+def test_a_filter_of_the_dead_weight_shows_its_costliest_rows(page):
+    page.show_tab(tab := page.dead_weight)
+    tab.rows.setFixedHeight(80)
+    tab.rows.scrollToBottom()
+    assert tab.rows.rowAt(0) > 0
+    tab.unused.setChecked(True)
+    assert tab.rows.rowAt(0) == 0
 
 
 def test_without_stored_sessions_a_launch_stays_on_the_replay(window, tmp_path):

@@ -31,11 +31,13 @@ class Weight(Struct, frozen=True, omit_defaults=True):
     configured_name: str = ""
     stand_in: bool = False  # its name was redacted
     projects: tuple[str, ...] = ()  # whose sessions name it; only the overview knows them
+    used_elsewhere: bool = False  # only in sessions that the overview's dates or filters leave out
 
     @property
     def is_dead(self) -> bool:
         """Whether it was carried and never used. A model can follow a memory file without quoting it."""
-        return self.tokens > 0 and not self.uses and self.kind is not ItemKind.MEMORY_FILE
+        is_used = self.uses or self.used_elsewhere
+        return self.tokens > 0 and not is_used and self.kind is not ItemKind.MEMORY_FILE
 
     def to_dict(self) -> dict[str, Any]:
         """The item as JSON output gives it."""

@@ -50,6 +50,7 @@ class Facts(Struct, frozen=True):
     synthetic: bool = False
     missing_cost: float = 0  # of all that the log leaves out, as far as that has a known size; in no total
     missing_subagents: int = 0
+    is_outdated: bool = False  # an earlier release read its log
 
 
 @dataclass(frozen=True, eq=False)

@@ -116,8 +116,10 @@ def export_folder(
     with running_on(None) as (executor, _):
         gathered = gather(paths, executor, show_step)
         check_found(paths, gathered.ledgers, gathered.unread)
-        sessions = Spend(gathered.ledgers, days, with_synthetic=True).sessions
-        if not (projects := {each.source: each.project for each in sessions}):
+        spend = Spend(gathered.ledgers, days, with_synthetic=True)
+        if spend.outdated_note:
+            click.echo(f"Note: {spend.outdated_note}", err=True)
+        if not (projects := {each.source: each.project for each in spend.sessions}):
             raise InputError("No session has a call on these days." if gathered.ledgers else EMPTY_LIBRARY)
         for found in export_sessions(executor, projects, folder, redaction, policy):
             if isinstance(found, Exported):

@@ -60,7 +60,7 @@ def about(weight: Weight) -> str:
     """An item's whole name, and how to switch it off."""
     tools = f", with {counted(weight.tools, 'tool')}" if weight.tools else ""
     where = f" It is in sessions of {named(weight.projects, _PROJECTS_NAMED)}." if weight.projects else ""
-    return f"{weight.kind.label} {weight.name}{tools}.{where} {how_to_switch_off(weight)}"
+    return f"{weight.kind.label} {weight.name}{tools}.{where} {_advice(weight)}"
 
 
 def dead_weight_text(
@@ -93,6 +93,16 @@ def dead_weight_html(weights: Sequence[Weight], unrecorded: Sequence[Unrecorded]
     yield from section("Not recorded", (tag("p", each) for each in explanations(unrecorded)))
 
 
+def _advice(weight: Weight) -> str:
+    """How to switch an item off, after a warning if it is in use."""
+    how = how_to_switch_off(weight)
+    if weight.stand_in or weight.kind is ItemKind.MEMORY_FILE:
+        return how
+    if weight.used_elsewhere:
+        return f"Sessions outside these dates or filters used it. {how}"
+    return f"It is in use, so the agent would miss it. {how}" if weight.uses else how
+
+
 def _html_table(weights: Sequence[Weight], several: bool) -> str:
     headings = ["Name", "Tokens", "Uses", "Cost", *(["Used in"] * several), "How to switch it off"]
     rows = (
@@ -100,7 +110,7 @@ def _html_table(weights: Sequence[Weight], several: bool) -> str:
             item_title(each.kind, each.name),
             *figures(each),
             *[sessions_used(each)] * several,
-            how_to_switch_off(each),
+            _advice(each),
         ]
         for each in weights
     )

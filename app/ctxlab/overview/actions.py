@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 
-from ctxlab.analysis.inventory import Weight
 from ctxlab.analysis.ledger import Ledger
 from ctxlab.overview.advice import LEAST_SHARE, Action, Actions, action_of, caveats, passed_over, too_small
 from ctxlab.overview.changes import in_session, switching_off
@@ -37,7 +36,7 @@ def actions_for(
 
 def find_actions(gathered: Gathered, spend: Spend, executor: Executor) -> Iterator[Step | Actions]:
     """The same, after a step for each session that had to be simulated."""
-    counting, switches = spend.counting, switching_off(_never_used(spend, gathered))
+    counting, switches = spend.counting, switching_off(spend.inventory)
     book = TrialBook(counting, gathered.packed)
     new = sorted((each for each in counting if each not in book.trials), key=lambda each: -len(each.calls))
     own = {each: in_session(switches[each.agent], each) for each in new if each.agent in switches}
@@ -70,10 +69,3 @@ def find_actions(gathered: Gathered, spend: Spend, executor: Executor) -> Iterat
         actions.append(action_of(first, pick, spend))
     limits = [*caveats(spend, book, actions), *too_small([each for each in every if each not in cohorts])]
     yield Actions(actions, cost, limits, list(passed_over(cohorts)))
-
-
-def _never_used(spend: Spend, gathered: Gathered) -> list[Weight]:
-    """The inventory, without what was used on other days or in sessions that are filtered out."""
-    items = (item for ledger in gathered.ledgers for item in ledger.facts.inventory)
-    used = {(item.format, item.kind, item.name) for item in items if item.uses}
-    return [item for item in spend.inventory if (item.format, item.kind, item.name) not in used]

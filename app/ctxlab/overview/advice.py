@@ -103,6 +103,8 @@ def action_of(cohort: Cohort, pick: Pick, spend: Spend) -> Action:
         drawbacks.append(extrapolation(lowest))
     if change.unused:
         drawbacks += [change.unused.caution, *unseen_uses(change.unused.chosen, ledgers, spend)]
+    if config and any(each.kind is not Kind.BREAKS for each in cohort.chosen[:-1]):
+        drawbacks.append("Its config also holds the earlier actions' settings for this file.")
     evidence = [symptom(pick, ledgers, spend), *breadth(savings, [savings[at] for at in changed])]
     return Action(
         f"{_what(change)} in {_title(cohort)}",

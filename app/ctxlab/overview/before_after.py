@@ -184,7 +184,7 @@ class BeforeAfter:
             raise InputError(f"No day comes before {day}.")
         eve = day - timedelta(1)
         self._ignores_range = not days.holds(np.array([eve.toordinal(), day.toordinal()])).all()
-        days = ALL_DAYS if self._ignores_range else days
+        self._days = days = ALL_DAYS if self._ignores_range else days
         self.before = Side(Spend(dated, DateRange(days.since, eve)))
         self.after = Side(Spend(dated, DateRange(day, days.until)))
 
@@ -213,8 +213,9 @@ class BeforeAfter:
         if self._undated and not self.before.spend.ledgers:
             return "Nothing can be compared, because no session has timestamps. `--redact` removes them."
         if not all(sessions):
-            side = "on or after" if sessions[0] else "before"
-            return f"There is too little data: no call was made {side} {self.day}."
+            side, end = ("on or after", self._days.until) if sessions[0] else ("before", self._days.since)
+            within = " within the date range" if end else ""
+            return f"There is too little data: no call was made {side} {self.day}{within}."
         if cost.change is None:
             return "Costs cannot be compared, because the calls on one side have no price."
         moved = f"{'fell' if cost.change < 0 else 'rose'} {abs(cost.change):.0%}"
@@ -245,16 +246,14 @@ class BeforeAfter:
         before, after = self.before, self.after
         notes = list(self._other_changes()) if before.sessions and after.sessions else []
         if self._ignores_range:
-            notes.insert(
-                0, "All days count here, because the date range lacks those on one side of the date."
-            )
+            notes.insert(0, f"The date range is ignored, because it does not span the change on {self.day}.")
         if spanning := int(np.count_nonzero(before.calls * after.calls)):
             notes.append(
                 f"{counted(spanning, 'session')} ran on both sides of the date. Each call counts on its own "
                 "day, though a running agent may have kept its old settings."
             )
-        if before.spend.synthetic_note:
-            notes.append(before.spend.synthetic_note)
+        whole = Spend(before.spend.ledgers, self._days)
+        notes += filter(None, (whole.outdated_note, before.spend.synthetic_note))
         if self._undated:
             notes.append(f"Left out {counted(self._undated, 'session')} without timestamps.")
         if unpriced := int((~(before.priced & after.priced)).sum()):
@@ -267,14 +266,14 @@ class BeforeAfter:
             )
         doubts = Counter(
             doubt
-            for ledger in before.spend.ledgers
+            for ledger in whole.counting
             for doubt, holds in (
                 ("have calls without usage, whose sizes are estimated", ledger.facts.estimated),
                 ("have no cache counts, so their costs may be too high", ledger.facts.lacks_cache_counts),
             )
             if holds
         )
-        total = counted(len(before.spend.ledgers), "session")
+        total = counted(len(whole.counting), "session")
         return [*notes, *(f"{count:,} of {total} {doubt}." for doubt, count in doubts.items())]
 
     def _other_changes(self) -> Iterator[str]:

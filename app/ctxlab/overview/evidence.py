@@ -24,8 +24,7 @@ def symptom(pick: Pick, ledgers: list[Ledger], spend: Spend) -> str:
     change = pick.change
     if change.unused:
         return _carrying(change.unused.chosen, pick.saves, spend)
-    members = set(ledgers)
-    calls = spend.calls[np.array([each in members for each in spend.ledgers])[spend.session]]
+    calls = np.concatenate([each.calls[spend.counting[each]] for each in ledgers])
     if change.kind is Kind.COMPACT and (large := calls[calls["prompt"] > change.trigger]).size:
         cost = dollars(np.nansum(large["cost"]))
         return (
@@ -50,9 +49,7 @@ def _carrying(chosen: Sequence[Weight], saves: float, spend: Spend) -> str:
         each for each in unused_extensions(spend.inventory) if each.format == agent and not each.stand_in
     ]
     if others := len(unused) - len(chosen):
-        sentences.append(
-            f"It leaves out {others:,} that the file cannot switch off, or that other sessions used."
-        )
+        sentences.append(f"This action cannot switch off {counted(others, 'other unused one')}.")
     return " ".join(sentences)
 
 
@@ -79,6 +76,7 @@ def breadth(savings: list[Saving], changed: list[Saving]) -> Iterator[str]:
             + (f" and costs more in {worse:,}." if worse else ".")
         )
     if interval := saving_interval(savings):
-        yield "Over all of them, the saving's 95% interval is {} to {}.".format(*map(percent, interval))
+        low, high = map(percent, interval)
+        yield f"The saving's 95% interval is {low} to {high} of the cost of all {len(savings):,}."
     else:
         yield "That is too few sessions for an interval." if len(savings) > 1 else "It rests on one session."

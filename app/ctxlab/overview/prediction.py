@@ -52,7 +52,8 @@ def predict(
     if not len(earlier.calls):
         yield Prediction(None, "There is no earlier session to predict a saving from.")
     elif policy is None:
-        for found in find_actions(gathered, earlier, executor):
+        spend = Spend(earlier.ledgers, earlier.days, others=gathered.ledgers)
+        for found in find_actions(gathered, spend, executor):
             yield _of_actions(found) if isinstance(found, Actions) else found
     else:
         yield from _of_policy(gathered, earlier, policy, executor)

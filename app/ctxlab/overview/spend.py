@@ -101,12 +101,18 @@ class Spend:
     """The calls that some sessions made on some days. A call that several of them hold counts once."""
 
     def __init__(
-        self, ledgers: Sequence[Ledger], days: DateRange = ALL_DAYS, with_synthetic: bool = False
+        self,
+        ledgers: Sequence[Ledger],
+        days: DateRange = ALL_DAYS,
+        with_synthetic: bool = False,
+        others: Sequence[Ledger] = (),
     ) -> None:
         """A copied call goes to the session that ended first.
 
         Nobody paid for a synthetic session, so those count only if there is no other, or if asked for.
+        `others`, such as those that a filter leaves out, only show which servers and skills are in use.
         """
+        self._known = {*ledgers, *others}
         real = [each for each in ledgers if with_synthetic or not each.facts.synthetic] or ledgers
         self.synthetic_left_out, ledgers = len(ledgers) - len(real), real
         self.ledgers = sorted(ledgers, key=lambda ledger: (ledger.ended, ledger.facts.redacted))
@@ -139,6 +145,17 @@ class Spend:
         if self.synthetic_left_out:
             return f"Left out {counted(self.synthetic_left_out, 'synthetic session')}, which nobody paid for."
         return ""
+
+    @property
+    def outdated_note(self) -> str:
+        """What to do about any sessions that an earlier release imported."""
+        if not (count := sum(each.facts.is_outdated for each in self.sessions)):
+            return ""
+        return (
+            f"An earlier release of ctxlab imported {counted(count, 'session')}. It missed some charges, "
+            "and did not list servers and skills. Import any of those logs that still exist again, with "
+            "`ctxlab import PATH` or the Library's Refresh."
+        )
 
     @property
     def cost(self) -> float:
@@ -180,11 +197,17 @@ class Spend:
     @cached_property
     def inventory(self) -> list[Weight]:
         """What the sessions carried. One that counts in part adds that part's cost of carrying it."""
-        return add_up(
+        carried = add_up(
             replace(item, cost=item.cost and share * item.cost, projects=(ledger.project,))
             for ledger, share in self._shares_of(self._all["parts"][:, _CARRIED].sum(axis=1)).items()
             for item in ledger.facts.inventory
         )
+        items = (item for ledger in self._known for item in ledger.facts.inventory)
+        used = {(item.format, item.kind, item.name) for item in items if item.uses}
+        return [
+            replace(item, used_elsewhere=not item.uses and (item.format, item.kind, item.name) in used)
+            for item in carried
+        ]
 
     @property
     def unrecorded(self) -> list[Unrecorded]:

@@ -51,6 +51,7 @@ class Overview:
 
     sources: list[OpenRequest]  # of the sessions that groups and bars refer to
     sessions: list[OpenRequest]  # those with a call in the date range
+    distinct_sessions: int  # of those, without any that is only a copy
     days: tuple[date, date] | None  # of the first and the last call
     cost: float  # of the calls that have a price
     qualifier: str  # such as "at least "
@@ -74,6 +75,7 @@ class Overview:
         return cls(
             [ledger.source for ledger in spend.ledgers],
             [ledger.source for ledger in spend.sessions],
+            len(spend.counting),
             (date.fromordinal(spend.day.min()), date.fromordinal(spend.day.max())) if facts else None,
             spend.cost,
             qualifier,
@@ -101,7 +103,7 @@ class Overview:
         when = f"on {first}" if first == last else f"from {first} to {last}"
         noun = "synthetic session" if self.is_synthetic else "session"
         left_out = f" ({self.synthetic_left_out:,} synthetic left out)" if self.synthetic_left_out else ""
-        return f"{counted(self.calls, 'call')} in {counted(len(self.sessions), noun)}{left_out}, {when}"
+        return f"{counted(self.calls, 'call')} in {counted(self.distinct_sessions, noun)}{left_out}, {when}"
 
 
 def usual_period(spend: Spend) -> By:
@@ -165,19 +167,19 @@ def notes_on(spend: Spend) -> Iterator[str]:
     """What limits the total."""
 
     def having(fact: str) -> int:
-        return sum(getattr(ledger.facts, fact) for ledger in spend.sessions)
+        return sum(getattr(ledger.facts, fact) and ledger in spend.counting for ledger in spend.sessions)
 
-    if spend.synthetic_note:
-        yield spend.synthetic_note
+    yield from filter(None, (spend.outdated_note, spend.synthetic_note))
     if spend.unpriced_calls:
         models = [group.key for group in spend.groups(By.MODEL) if group.unpriced_calls]
         in_logs = {name for each in spend.sessions if not each.facts.redacted for name in each.facts.models}
         named = [model for model in models if model in in_logs]
         hidden = set(models) - {NO_MODEL, *named}
+        listed = ", ".join(named[:_MOST_MODELS_NAMED])
         more = " and others" if len(named) > _MOST_MODELS_NAMED else ""
         yield (
             f"The total leaves out {counted(spend.unpriced_calls, 'call')} without a price."
-            + (f" Give rates for {', '.join(named[:_MOST_MODELS_NAMED])}{more}." if named else "")
+            + (f" Give rates for {listed}{more} with `ctxlab price`." if named else "")
             + (" Some name no model." if NO_MODEL in models else "")
             + (" Some are in redacted files, which may hide the model's name." if hidden else "")
         )

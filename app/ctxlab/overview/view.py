@@ -25,7 +25,7 @@ class Scope(NamedTuple):
         return [each for each in ledgers if self.ids is None or each.source.library_id in self.ids]
 
     def spend(self, ledgers: Sequence[Ledger]) -> Spend:
-        return Spend(self.held(ledgers), self.days)
+        return Spend(self.held(ledgers), self.days, others=ledgers)
 
 
 class View(NamedTuple):

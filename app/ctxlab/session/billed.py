@@ -54,11 +54,11 @@ def conversation_fingerprint(run: int, texts: Iterable[str], usages: Iterable[Us
 def undated_fingerprints(threads: Sequence[Sequence[Call | BilledCall]]) -> list[int]:
     """For each call of a session, a number from what redaction keeps: usage, and the gap to a neighbour.
 
-    A thread's only call has the session's first as its neighbour. The number is 0 without usage or a time.
+    A thread's only call has the session's first as its neighbour. The number is 0 without a time.
     """
     return [
         0
-        if call.estimated or call.time is None or other.time is None
+        if call.time is None or other.time is None
         else _number(
             call.usage.counts[:4],
             other.usage.prompt,

@@ -19,6 +19,7 @@ class SharedSession(Session, frozen=True):
 
     quotes: tuple[ModelSpec, ...] = ()  # for the models that a what-if may switch to
     redacted: bool = False
+    source_run: int = 1  # which run of its log it was
 
 
 class SessionPrices(PriceList):
@@ -37,6 +38,11 @@ class SessionPrices(PriceList):
 def is_redacted(session: Session) -> bool:
     """Whether the session comes from a redacted `.ctxlab` file."""
     return isinstance(session, SharedSession) and session.redacted
+
+
+def source_run(session: Session) -> int:
+    """Which run of its log a session is, also once it stands alone in a `.ctxlab` file."""
+    return session.source_run if isinstance(session, SharedSession) else session.run
 
 
 def with_fixed_prices(session: Session, policy: Policy, own: Mapping[str, OwnRates]) -> SharedSession:

@@ -17,7 +17,7 @@ from ctxlab.session.text import Trace
 from ctxlab.session.units import counted
 from ctxlab.storage.annotations import Annotations
 from ctxlab.storage.own_rates import read_own_rates
-from ctxlab.storage.pricing import SharedSession, is_redacted, with_fixed_prices
+from ctxlab.storage.pricing import SharedSession, is_redacted, source_run, with_fixed_prices
 from ctxlab.storage.redaction import has_dates, redact
 from ctxlab.storage.serialization import schema
 from ctxlab.storage.serialization.checks import check, fits
@@ -49,7 +49,7 @@ def shared_document(
     """What a `.ctxlab` file of this session holds."""
     session = with_fixed_prices(trace.session, annotations.policy, read_own_rates())
     notices = tuple(notice for notice in session.notices if notice.kind is not NoticeKind.REDACTED)
-    session = replace(session, run=1, runs=1, notices=notices)
+    session = replace(session, run=1, runs=1, source_run=source_run(trace.session), notices=notices)
     annotations = _fitting(trace, annotations.pinned_again(trace))
     if redacted or session.redacted:
         bare, cleaned = redact(session, trace.text, annotations, keeps_dates)

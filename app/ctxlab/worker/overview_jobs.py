@@ -50,9 +50,9 @@ def actions_job(pool: Executor, scope: Scope) -> Iterator[Step | Actions]:
 def page_job(
     worker: "WorkerState", path: Path, scope: Scope, period: By | None, by: By, actions: Actions
 ) -> Path:
-    """Save the overview as one page. Its chart is divided by project, model or agent."""
+    """Save the overview as one page. It has too few colours for the layers, so projects stand in for them."""
     report = OverviewReport(scope.spend(read_ledgers()[0]), period, actions, Unread(), filter=scope.filter)
-    write_whole(path, overview_page(report, By.PROJECT if by in (By.LAYER, By.MISS) else by))
+    write_whole(path, overview_page(report, By.PROJECT if by is By.LAYER else by))
     return path
 
 

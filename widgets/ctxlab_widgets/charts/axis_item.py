@@ -56,7 +56,10 @@ class AxisItem(pg.AxisItem):  # type: ignore[misc]
         )
         widest = max(map(metrics.horizontalAdvance, self.tickStrings(indexes, 1, 1)))
         needed = metrics.height() if self.orientation == "left" else widest + 12
-        return indexes[:: ceil(needed / max(pixels_each, 0.01))]
+        step = ceil(needed / max(pixels_each, 0.01))
+        # A label that is wider than its bar would be cut off at the right edge.
+        overhang = (step - 1) // 2 if self.orientation == "bottom" else 0
+        return indexes[: max(len(indexes) - overhang, 1) : step]
 
     def _uneven_ticks(self, low: float, high: float, size: float) -> list[float]:
         """At 1, 2 and 5 times the powers of ten, as far as there is room."""

@@ -30,10 +30,11 @@ from ctxlab.storage.load_result import LoadResult
 from ctxlab.storage.own_rates import read_own_rates
 from ctxlab.storage.pricing import is_redacted, with_own_rates
 from ctxlab.storage.redaction import has_dates
+from ctxlab.storage.serialization import schema
 from ctxlab.storage.serialization.decode import decode_trace
 
 # Raise this when, between two releases, a stored session would give another ledger or other trials.
-LEDGER_VERSION = 5
+LEDGER_VERSION = 6
 
 _STORED = """
 SELECT id, path, run, title, project, agent, started, ended, digest, sessions.calls AS count,
@@ -42,7 +43,9 @@ FROM sessions LEFT JOIN ledgers ON session_id = id ORDER BY ended, id
 """
 
 
-def ledger_row(loaded: LoadResult, run: Run, calls: Iterable[Row], content: str) -> Row:
+def ledger_row(
+    loaded: LoadResult, run: Run, calls: Iterable[Row], content: str, is_outdated: bool = False
+) -> Row:
     """The row of `ledgers` for a session at list prices, given its recorded run, `calls` rows and digest."""
     listed, own = loaded.trace.session, read_own_rates()
     session = with_own_rates(listed, own, loaded.recorded_window)
@@ -64,6 +67,7 @@ def ledger_row(loaded: LoadResult, run: Run, calls: Iterable[Row], content: str)
         session.synthetic,
         coverage.known_missing_cost(run),
         session.missing_subagents,
+        is_outdated,
     )
     stamp = _stamp(content, facts.models, own)
     return {"stamp": stamp, "facts": msgspec.json.encode(facts).decode(), "calls": table.tobytes()}
@@ -83,19 +87,20 @@ def ledger_of(source: OpenRequest, session: Row, row: Row) -> Ledger:
 def ledger_again(session_id: int) -> Row:
     """The row of `ledgers` for a stored session. Raises InputError if that is damaged or gone."""
     with opened() as db, db.atomic():
-        row, loaded = _stored(db, session_id)
+        row, loaded, stored_version = _stored(db, session_id)
         calls = list(db.table("calls").rows_where("session_id = ?", [session_id], order_by="thread, call"))
     run = Replayer(loaded.trace.session).recorded
     with reading_rows(session_id):
         if not len(calls) == run.calls == row["calls"]:
             raise ValueError("some of its calls are missing")
-    return ledger_row(loaded, run, calls, row["digest"])
+    is_outdated = stored_version < schema.VERSION and not row["fixed_prices"]  # a shared file has no log
+    return ledger_row(loaded, run, calls, row["digest"], is_outdated)
 
 
 def stored_session(session_id: int) -> Session:
     """The session that a ledger was made from, at the user's rates, whatever has become of its file."""
     with opened() as db, db.atomic():
-        _, loaded = _stored(db, session_id)
+        _, loaded, _ = _stored(db, session_id)
     return with_own_rates(loaded.trace.session, read_own_rates(), loaded.recorded_window)
 
 
@@ -134,10 +139,12 @@ def read_trials() -> dict[int, Row]:
         return {row["session_id"]: row for row in db.table("trials").rows}
 
 
-def _stored(db: Database, session_id: int) -> tuple[Row, LoadResult]:
+def _stored(db: Database, session_id: int) -> tuple[Row, LoadResult, int]:
+    """A session's row, its trace, and the version of the form in which it was stored."""
     with reading_rows(session_id):
-        row, trace = db.table("sessions").get(session_id), decode_trace(read_document(db, session_id))
-    return row, LoadResult(trace, recorded_window=row["recorded_window"])
+        row, document = db.table("sessions").get(session_id), read_document(db, session_id)
+        trace = decode_trace(document)
+    return row, LoadResult(trace, recorded_window=row["recorded_window"]), document.ctxlab
 
 
 def _stamp(content: str, models: Sequence[str], own: Mapping[str, OwnRates]) -> str:

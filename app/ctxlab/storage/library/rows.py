@@ -21,7 +21,7 @@ from ctxlab.session.blocks import Block
 from ctxlab.session.text import Trace
 from ctxlab.session.units import known
 from ctxlab.storage.fingerprints import digest
-from ctxlab.storage.pricing import SharedSession, is_redacted
+from ctxlab.storage.pricing import SharedSession, is_redacted, source_run
 from ctxlab.storage.redaction import has_dates
 from ctxlab.storage.serialization.encode import LAYER_NAMES, writable
 
@@ -72,7 +72,7 @@ def call_rows(trace: Trace, run: Run) -> Iterator[Row]:
     """The rows of `calls`. A redacted call has no reply, and goes by its undated fingerprint."""
     session, redacted = trace.session, is_redacted(trace.session)
     usages = (call.usage for thread in session.threads for call in thread.calls)
-    conversation = cache(lambda: conversation_fingerprint(session.run, trace.text.texts, usages))
+    conversation = cache(lambda: conversation_fingerprint(source_run(session), trace.text.texts, usages))
     undated = iter(undated_fingerprints([thread.calls for thread in session.threads]) if redacted else ())
     for number, (thread, replayed) in enumerate(zip(session.threads, run.threads, strict=True)):
         replies = defaultdict(list)

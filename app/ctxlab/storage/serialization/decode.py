@@ -87,7 +87,9 @@ def _session(stored: schema.Session) -> Session:
     if stored.quotes is None:
         return session
     quotes = tuple(map(_model, stored.quotes))
-    return SharedSession(**asdict(session), quotes=quotes, redacted=stored.redacted)
+    return SharedSession(
+        **asdict(session), quotes=quotes, redacted=stored.redacted, source_run=stored.source_run
+    )
 
 
 def _item(stored: schema.Item) -> Item:

@@ -106,6 +106,7 @@ def _session(session: Session) -> schema.Session:
         links=tuple(map(_links, session.reuse.threads)),
         quotes=tuple(map(_model, session.quotes)) if isinstance(session, SharedSession) else None,
         redacted=is_redacted(session),
+        source_run=session.source_run if isinstance(session, SharedSession) else 1,
         agent_version=session.agent_version,
         provider_id=session.provider_id,
         gaps=tuple(schema.Gap(_GAP_KINDS[gap.kind], gap.count, _usage(gap.usage)) for gap in session.gaps),

@@ -315,6 +315,7 @@ class Session(_Stored, frozen=True):
     stated_cost: Annotated[float, Meta(ge=0, le=10**15)] | None = None
     stated_complete: bool = False
     items: tuple[Item, ...] = ()
+    source_run: Index = 1  # in a shared file, where `run` is 1
 
 
 class Text(_Stored, frozen=True):

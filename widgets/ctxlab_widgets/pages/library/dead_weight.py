@@ -38,8 +38,9 @@ class DeadWeightTable(QWidget):
         # Text boxes, since a wrapped label puts invisible breaks into a setting that is copied from it.
         self.how, self.unrecorded = text_box(_HOW), text_box(_UNRECORDED)
         self._unrecorded = holder(column(PlainLabel(_UNRECORDED, bold=True), self.unrecorded, spacing=4))
-        self.kind.currentIndexChanged.connect(self._fill)
-        self.unused.toggled.connect(self._fill)
+        for changed in (self.kind.currentIndexChanged, self.unused.toggled):
+            changed.connect(self._fill)
+            changed.connect(self.rows.scrollToTop)
         header = row((self.summary, 1), self.kind, self.unused)
         side = column(PlainLabel(_HOW, bold=True), (self.how, 2), (self._unrecorded, 3), spacing=4)
         self.setLayout(column(header, (row((self.rows, 3), (side, 2), spacing=10), 1)))

@@ -27,7 +27,7 @@ from ctxlab_widgets.state.preferences import Preferences
 if TYPE_CHECKING:
     from ctxlab.overview.prediction import Prediction
 
-_SAVED_DAY = "day_of_change"
+_SAVED_DAY, _SAVED_CONFIG = "day_of_change", "config_of_change"
 _SAMPLES = ("unknown ", "unknown ", "+888.8 pt", "−888.8 pt to +888.8 pt")
 _SETTINGS_FILES = "Settings (*.json *.jsonc *.toml);;All files (*)"
 _NO_DAY = "Pick the first day with the new setting, or click that day in the chart."
@@ -67,7 +67,7 @@ class DidItWorkTab(QScrollArea):
         self._lay_out()
         model.view_changed.connect(self._ask)
         model.actions_changed.connect(self._predict)
-        self.set_config(None)
+        self._use_config(Path(saved) if (saved := Preferences().text(_SAVED_CONFIG)) else None)
         self._show(None)
 
     def set_day(self, day: date) -> None:
@@ -82,13 +82,18 @@ class DidItWorkTab(QScrollArea):
             self.set_config(path)
 
     def set_config(self, path: Path | None) -> None:
+        """Predict for a settings file, or else for the advice. The choice is kept for the next launch."""
+        Preferences().setValue(_SAVED_CONFIG, str(path or ""))
+        self._use_config(path)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._ask()
+
+    def _use_config(self, path: Path | None) -> None:
         self.config, self._predicted = path, None
         self._source.setText(f"for {path}" if path else "for the advice from the days before")
         self._unload.setVisible(path is not None)
         self._predict()
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self._ask()
 
     def _compare(self) -> None:
         if self.date.take_text():

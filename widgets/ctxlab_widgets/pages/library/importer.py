@@ -74,6 +74,11 @@ class ImportBar(QFrame):
             self.bar.setValue(0)
             self.busy_changed.emit(True)
 
+    def remind_of_refresh(self) -> None:
+        """Say that the library may be behind the logs, unless the bar has had something else to say."""
+        if not self.status.text():
+            self._show("This shows what you imported earlier. Refresh (F5) adds any newer sessions.", "muted")
+
     def cancel(self) -> None:
         if self.busy:
             self._end("Cancelled. Any sessions imported so far are kept, and Refresh carries on.", "")

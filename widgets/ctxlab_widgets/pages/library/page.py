@@ -204,6 +204,8 @@ class LibraryPage(Page):
     def _take_entries(self, entries: list[ListedSession]) -> None:
         self.problem.hide()
         self.entries, self.importer.library_is_empty = entries, not entries
+        if entries:
+            self.importer.remind_of_refresh()
         self.scope_bar.offer(entries)
         self.model.set_scope(self.scope_bar.scope(entries))
         if not self.model.logged:
