@@ -33,7 +33,10 @@ def rows(bench: Bench, earlier: Path | None, sessions: int = 1000) -> Iterator[R
     bench.ctxlab("import", logs, CTXLAB_HOME=their_home, PYTHONPATH=sources)  # also compiles its bytecode
     theirs = recommend(PYTHONPATH=sources)
     yield Row(f"{what}, from their logs", from_logs.seconds, theirs.seconds, "s", "commit 26fec03", 0.2)
-    ours, theirs = recommend(CTXLAB_HOME=our_home), recommend(CTXLAB_HOME=their_home, PYTHONPATH=sources)
+    ours, theirs = bench.in_turns(
+        partial(recommend, CTXLAB_HOME=our_home),
+        partial(recommend, CTXLAB_HOME=their_home, PYTHONPATH=sources),
+    )
     yield Row(f"{what}, imported before", ours.seconds, theirs.seconds, "s", "commit 26fec03", 0.2)
 
 
