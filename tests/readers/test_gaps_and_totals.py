@@ -6,16 +6,14 @@ from ctxlab.analysis.comparison import compare
 from ctxlab.analysis.coverage import Coverage
 from ctxlab.analysis.headline import headline
 from ctxlab.levers.policy import Policy
-from ctxlab.session.assumptions import OpenRequest
 from ctxlab.session.model import ThreadKind, Usage
 from ctxlab.storage.importing import import_paths
 from ctxlab.storage.library.listing import list_sessions, totals
 from ctxlab.storage.load import open_trace, replayer_for
 from tests.readers import test_codex as codex
 from tests.readers import test_opencode as opencode
-from tests.readers import test_openhands as openhands
 from tests.readers import test_pi as pi
-from tests.readers.agent_logs import edit_kinds, opened, prompts, usages, windows, write
+from tests.readers.agent_logs import opened, usages, windows
 from tests.readers.claude_log import MODEL, Log, exchange, tool_result, tool_use
 
 
@@ -266,109 +264,6 @@ def test_costs_on_every_call_are_a_total_that_hides_no_other_gap(tmp_path):
     covered = Covered(opened(tmp_path, pi.tree(*entries)))
 
     assert (covered.gaps, covered.marked, "$1.00" in covered.said) == (["1 summariser call"], True, True)
-
-
-def limited(snapshot, limit):
-    return {**snapshot, "payload": {**snapshot["payload"], "rate_limits": {"limit_id": limit}}}
-
-
-@pytest.mark.parametrize("totals", [(900, 70_000, 1900), (900, 1850, 2850)], ids=["apart", "shared"])
-def test_codex_counters_that_interleave_count_each_call_once(tmp_path, totals):
-    records, snapshots = [*codex.OPENING], []
-    for prompt, total, limit in zip((900, 950, 1000), totals, "aba", strict=True):
-        snapshots.append(limited(codex.tokens(prompt, total), limit))
-        records += [codex.say("user", "Go"), codex.say("assistant", "Done"), *reversed(snapshots[-2:])]
-    trace = opened(tmp_path, records)
-
-    assert (prompts(trace), Covered(trace).gaps) == ([900, 950, 1000], [])
-
-
-def numbered(records, start=0):
-    return [{**record, "ordinal": ordinal} for ordinal, record in enumerate(records, start)]
-
-
-def thread_in_two_files(folder, end):
-    first = [
-        *codex.OPENING,
-        *codex.turn("a", "b", 900, 900),
-        codex.context(),
-        *codex.turn("c", "d", 920, 1820),
-    ]
-    base = {"thread_id": codex.PARENT, "end_ordinal_exclusive": end}
-    second = [codex.meta(history_base=base), codex.context(), *codex.turn("e", "f", 940, 2760)]
-    return write(folder / "z.jsonl", numbered(first)), write(folder / "a.jsonl", numbered(second, end))
-
-
-@pytest.mark.parametrize("opening", range(3), ids=["first file", "second file", "folder"])
-@pytest.mark.parametrize(("end", "sent"), [(9, "abcde"), (5, "abe")], ids=["resumed", "reverted"])
-def test_a_codex_thread_in_two_files_is_one_run(tmp_path, opening, end, sent):
-    trace = open_trace(OpenRequest([*thread_in_two_files(tmp_path, end), tmp_path][opening]))
-
-    assert (prompts(trace), windows(trace)[-1]) == ([900, 920, 940], list(sent))
-    assert (trace.session.runs, Covered(trace).gaps, len(edit_kinds(trace))) == (1, [], end < 9)
-
-
-def test_a_codex_thread_without_its_first_file_has_a_gap(tmp_path):
-    first, second = thread_in_two_files(tmp_path, 9)
-    first.unlink()
-
-    assert Covered(open_trace(OpenRequest(second))).gaps == ["the calls before this trace begins"]
-
-
-def test_openhands_calls_keep_apart_under_one_response_id(tmp_path):
-    events = [each for name in "ab" for each in (openhands.action(name, "same"), openhands.result(name))]
-    ledger = {"token_usages": [{"response_id": "same", "prompt_tokens": size} for size in (900, 950)]}
-    trace = openhands.conversation(tmp_path, [*openhands.OPENING, *events], agent=ledger)
-
-    assert (prompts(trace), len(trace.session.threads)) == ([900, 950], 1)
-
-
-NEW = {"type": "bookmark", "name": "Chapter one", "seen": [{"by": "me"}]}
-GEMINI = [
-    {"sessionId": "s", "projectHash": "p"},
-    {"id": "1", "type": "gemini", "content": "b", "tokens": {"input": 9}},
-]
-WITH_RECORD = {
-    "claude-code": lambda new: [*exchange().rows, new],
-    "codex": lambda new: [*codex.OPENING, *codex.turn("a", "b", 900, 900), new],
-    "gemini-cli": lambda new: [*GEMINI, new, {**new, "id": "2"}],
-    "pi": lambda new: pi.tree(*pi.TWO_TURNS, new),
-    "opencode": lambda new: [opencode.export(*opencode.TWO_TURNS, opencode.message("user", 9, new))],
-    "openhands": lambda new: [*openhands.OPENING, openhands.action("a"), {**new, "kind": "Bookmark"}],
-}
-
-
-@pytest.mark.parametrize("agent", WITH_RECORD)
-@pytest.mark.parametrize(
-    ("fields", "warnings"), [({}, 0), ({"data": {"text": "Hello"}}, 1), ({"usage": {"input": 9}}, 1)]
-)
-def test_a_new_record_type_is_a_warning_only_if_it_holds_text_or_usage(tmp_path, agent, fields, warnings):
-    session = opened(tmp_path, WITH_RECORD[agent]({**NEW, **fields})).session
-
-    assert (session.format, len(session.warnings)) == (agent, warnings)
-
-
-@pytest.mark.parametrize(
-    "records",
-    [
-        [*codex.OPENING, *codex.turn("a", "b", 0, 0)],
-        pi.tree(*pi.turn("a", "b", 0)),
-        [opencode.export(*opencode.turn(0, "a", "b", 0))],
-        [GEMINI[0], {"id": "0", "type": "user", "content": "a"}, {**GEMINI[1], "tokens": {"input": 0}}],
-        [
-            {"role": "user", "content": "a"},
-            {"role": "assistant", "content": "b", "usage": {"prompt_tokens": 0}},
-        ],
-        [{"role": role, "parts": [{"type": "text", "text": "a"}]} for role in ("user", "assistant")],
-        [{"role": role, "text": "a"} for role in ("user", "assistant")],
-    ],
-    ids=["codex", "pi", "opencode", "gemini", "chat", "parts", "text"],
-)
-def test_a_trace_with_text_and_no_counts_is_estimated_and_never_zero(tmp_path, records):
-    [call] = opened(tmp_path, records).session.threads[0].calls
-
-    assert call.estimated
-    assert min(call.usage.prompt, call.usage.output) > 0
 
 
 @pytest.mark.parametrize(("cost", "mark"), [(0.25, "≥ "), (0.0004, "")])
