@@ -14,7 +14,7 @@ from ctxlab.agents.setup import (
 from ctxlab.agents.switches import Named
 from ctxlab.levers.model import Model
 from ctxlab.levers.policy import VERSION, Policy, dotted, levers_of
-from ctxlab.levers.switch_off import SwitchOff, matches, settings_for
+from ctxlab.levers.switch_off import SwitchOff, matches_any, settings_for
 from ctxlab.session.errors import InputError
 from ctxlab.session.inventory import items_of
 from ctxlab.session.items import ItemKind
@@ -175,12 +175,8 @@ class AgentPolicy(Policy):
         if not self.file.switched_off:
             return self
         # What the session never had was off already, and must not count as a change.
-        items = items_of(session)
-        found = [
-            (kind, name)
-            for kind, name in self.file.switched_off
-            if any(item.kind is kind and matches(kind, name, item.name) for item in items)
-        ]
+        items = [(item.kind, item.name) for item in items_of(session)]
+        found = [each for each in self.file.switched_off if matches_any(*each, items)]
         return self._with(replace(self.file, switched_off=()), self.setup, settings_for(found) | self.on_top)
 
     def _notes(self) -> tuple[str, ...]:

@@ -57,6 +57,15 @@ class SwitchOff(Lever):
         """Whether one of its names matches this item."""
         return any(matches(kind, pattern, name) for pattern in self.names(kind))
 
+    def unmatched(self, items: Sequence[tuple[ItemKind, str]]) -> list[tuple[ItemKind, str]]:
+        """Those of its names that match none of these items, each with its kind."""
+        return [
+            (kind, name)
+            for kind in ItemKind
+            for name in self.names(kind)
+            if not matches_any(kind, name, items)
+        ]
+
     def plan(self, plan: Plan) -> None:
         items = items_of(plan.session)
         changes = self._changes(items, plan.session)
@@ -80,7 +89,7 @@ class SwitchOff(Lever):
     def cautions(self, session: Session) -> list[str]:
         items = items_of(session)
         chosen, cautions = self._chosen(items), []
-        if unknown := self._unknown_names(items):
+        if unknown := [name for _, name in self.unmatched([(item.kind, item.name) for item in items])]:
             cautions.append(f"This trace has nothing called {named(unknown)}, so that saves nothing here.")
         if used := [item.name for item in chosen if _must_stay(item)]:
             cautions.append(
@@ -107,14 +116,6 @@ class SwitchOff(Lever):
             session.threads[0].changes(),
         )
         return round(sum(each.tokens * cuts.get(each.id, 0) for each in early if isinstance(each, Block)))
-
-    def _unknown_names(self, items: Sequence[Item]) -> list[str]:
-        return [
-            name
-            for kind in LISTS
-            for name in self.names(kind)
-            if not any(item.kind is kind and matches(kind, name, item.name) for item in items)
-        ]
 
     def _chosen(self, items: Iterable[Item]) -> list[Item]:
         return [item for item in items if self.chooses(item.kind, item.name)]
@@ -153,6 +154,11 @@ def matches(kind: ItemKind, pattern: str, name: str) -> bool:
         if "/" not in pattern:
             name = name.rpartition("/")[2]
     return pattern == name or ("*" in pattern and fnmatchcase(name, pattern))
+
+
+def matches_any(kind: ItemKind, pattern: str, items: Iterable[tuple[ItemKind, str]]) -> bool:
+    """Whether a name in a setting means any of these items."""
+    return any(its_kind is kind and matches(kind, pattern, name) for its_kind, name in items)
 
 
 def settings_for(names: Iterable[tuple[ItemKind, str]]) -> dict[str, list[str]]:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 from ctxlab.analysis.dead_weight import as_configured, count_kinds, unused_extensions
 from ctxlab.analysis.inventory import Weight, total_cost
 from ctxlab.export.dead_weight import MEANINGS, TITLE, about, figures
-from ctxlab.levers.switch_off import SwitchOff, matches, whole_settings
+from ctxlab.levers.switch_off import SwitchOff, whole_settings
 from ctxlab.session.items import ItemKind
 from ctxlab.session.units import dollars, named, short_count
 from ctxlab_widgets.kit.controls import button, row
@@ -33,12 +33,8 @@ class SwitchOffDialog(Dialog):
     ) -> None:
         super().__init__(parent, "Switch off")
         self._apply, self._weights = apply, [each for each in weights if each.tokens]
-        self._unlisted = [  # names for other sessions, which stay as they are
-            (kind, name)
-            for kind in ItemKind
-            for name in lever.names(kind)
-            if not any(each.kind is kind and matches(kind, name, each.name) for each in self._weights)
-        ]
+        # These are names for other sessions, and stay as they are.
+        self._unlisted = lever.unmatched([(each.kind, each.name) for each in self._weights])
         self.tree = QTreeWidget(columnCount=4)
         self.tree.setUniformRowHeights(True)
         self.tree.setStyleSheet("QTreeView::item { padding: 3px 0; }")  # or the tick boxes touch
