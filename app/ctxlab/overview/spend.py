@@ -222,9 +222,8 @@ class Spend:
     def _shares_of(self, amounts: Floats) -> dict[Ledger, float]:
         """For figures that only whole sessions have: the share of each one's `amounts` that counts."""
         size = len(self.ledgers)
-        amounts = np.where(
-            np.bincount(self._owner, amounts, size)[self._owner] > 0, amounts, 1
-        )  # or by calls
+        # A session that has none goes by its calls.
+        amounts = np.where(np.bincount(self._owner, amounts, size)[self._owner] > 0, amounts, 1)
         counting, whole = (
             np.bincount(self._owner, each, size) for each in (amounts * self._counts_for_holder, amounts)
         )

@@ -6,6 +6,7 @@ Workers read, measure and replay. This process alone writes, a few sessions to a
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
@@ -99,10 +100,15 @@ class _Done(NamedTuple):
 class _Importer:
     def __init__(self, db: Database, workers: FileWorkers, progress: Progress) -> None:
         self._db, self._workers, self._progress = db, workers, progress
-        self._fingerprinter, self._gone = Fingerprinter(), paths_gone(db)
+        self._fingerprinter = Fingerprinter()
         self._done = self._total = 0  # runs, as far as they are known
         self._share = 0.0
         self.summary = ImportSummary()
+
+    @cached_property
+    def _gone(self) -> dict[str, list[str]]:
+        """It looks for every session's file, so only a run that the library lacks asks for it."""
+        return paths_gone(self._db)
 
     def run(self, paths: list[Path]) -> None:
         self._progress("Looking for sessions", 0)
@@ -111,9 +117,8 @@ class _Importer:
         # Every fingerprint is taken now, before any folder is searched for a session's other files.
         tasks = [self.task(file, 1) for file in files]
         self._total = len(tasks)
-        self._remember(
-            paths, [file.path for file in files]
-        )  # first, so that a refresh finishes what is cut short
+        # First, so that a refresh finishes what is cut short.
+        self._remember(paths, [file.path for file in files])
         self._take_files([task for task in tasks if not task.file.is_part])
         # Parts go last, when it is known whether their parents have brought them in.
         parts = sorted((task for task in tasks if task.file.is_part), key=lambda task: task.file.path)
@@ -182,7 +187,8 @@ class _Importer:
     def _store(self, done: _Done) -> None:
         db, task = self._db, done.task
         if done.session:
-            follow_move(db, done.session, self._gone.get(task.file.path.name, ()))
+            if not task.is_in_library:
+                follow_move(db, done.session, self._gone.get(task.file.path.name, ()))
             renumber(db, done.session)
         if done.session and is_outdated(db, done.session):
             done = _prepared(task, earlier_reading(db, task.file.path, task.run))

@@ -128,7 +128,7 @@ class Study:
         harness: Harness | None = None,
         preference: Preference = Preference.MILDEST,
     ) -> Sweep:
-        """Search all that a harness offers. By default it is the one that most sessions ran on."""
+        """Search all that a harness offers. By default it is the one whose sessions cost most."""
         profiles = self.view([RECORD], keep_unpriced=True).profiles
         harness = harness or usual_harness(profiles)
         self._left_out = on_other_harnesses(harness, self.table.profiles)
